@@ -10,15 +10,13 @@ import msgspec
 
 from streamlda.cli import showing
 from streamlda.cli.options import engine_settings, read_options
+from streamlda.cli.reporting import show_report
 from streamlda.errors import StreamldaError
-from streamlda.evaluation.crawls import Census, Shuffled, census
-from streamlda.evaluation.trials import FIRST_TIME, OURS
 from streamlda.runtime.ports import Learner, ReadOptions, introduce
 from streamlda.runtime.registry import open_source
 
 if TYPE_CHECKING:
-    from streamlda.evaluation.figures import Estimate, MethodFigures
-    from streamlda.evaluation.report import Report
+    from streamlda.evaluation.census import Census
 
 log = logging.getLogger(__name__)
 
@@ -57,13 +55,14 @@ OUTPUT: dict[str, Any] = {
     default=0,
     help="Only learn from this many events at first.  [default: 0]",
 )
+@click.option("--split", metavar="DATE", help="Test only the links from this date or time on.")
 @click.option(
     "--sample",
     metavar="LINKS",
     type=click.IntRange(100),
     help="Most links behind the figures.  [default: 1000 to 20000, fewer with more users]",
 )
-@click.option("--keep-order", is_flag=True, help="Do not shuffle links that have no times.")
+@click.option("--keep-order", is_flag=True, help="Take the order of the rows for that in time.")
 @read_options
 @engine_settings
 def command(
@@ -72,6 +71,7 @@ def command(
     plot: Path | None,
     k: int,
     skip: int,
+    split: str | None,
     sample: int | None,
     keep_order: bool,
     options: ReadOptions,
@@ -85,27 +85,38 @@ def command(
     for output in filter(None, (json, plot)):
         if output.is_file() and output.resolve() in [Path(each).resolve() for each in sources]:
             raise StreamldaError(f"{output} is a source, so it cannot be an output too")
+    moments = _readings(split, options)
     source = open_source(sources, options)
 
     from streamlda.engine import Engine
+    from streamlda.evaluation.instants import ByInstant
     from streamlda.evaluation.report import Evaluation
+    from streamlda.evaluation.split import chosen
     from streamlda.runtime.display import run_in_terminal
     from streamlda.runtime.runner import Runner
 
-    engine = Engine(**settings)
+    engine, counted = Engine(**settings), None
     if source.live:
-        evaluation = Evaluation(engine, sample or LIVE_SAMPLE, skip)
+        start, expected, affordable = next(iter(moments), None), 0, LIVE_SAMPLE
     else:
-        counted = _quiet_census(sources, options, skip)
+        counted = _quiet_census(sources, options, skip, engine.settings.mutual)
         if counted.only_past:  # a dump beside dated posts alone, which `run` too fits as a whole
             options = msgspec.structs.replace(options, static=True)
-            source, counted = open_source(sources, options), _quiet_census(sources, options, skip)
+            source = open_source(sources, options)
+            counted = _quiet_census(sources, options, skip, engine.settings.mutual)
         introduce(source, Learner(engine.settings.kinds))
+        start = chosen(moments, counted.times) if moments else None
+        expected = len(counted.times) if start is None else int((counted.times >= start).sum())
         affordable = min(max(SAMPLE_TIMES_USERS // (counted.users + 1), 1000), 20_000)
-        evaluation = Evaluation(engine, sample or affordable, skip, counted.links)
-        if counted.links and not counted.ordered and not keep_order:
-            log.info("The links have no times, so they are tested in random order, after all text.")
-            source = Shuffled(source, engine.settings.seed)
+    evaluation = Evaluation(engine, sample or affordable, skip, expected, start, thorough=True)
+    if not keep_order:
+        source = ByInstant(source, engine.settings, counted)
+        if counted and counted.foretold:
+            log.warning(
+                f"{len(counted.foretold):,} past links are made again later, so the dump may have "
+                "been taken after them: each is learned only when it arrives. If the dump holds "
+                "another kind of link, give it a `kind` column."
+            )
     runner = Runner(
         engine, source, watchers=[evaluation], keep_going=options.keep_going, converge=False
     )
@@ -114,16 +125,16 @@ def command(
     if not report.groups:
         raise StreamldaError(
             f"nothing to measure in {report.events:,} events with {report.links:,} links: a link "
-            "counts only if it is not past, comes after --skip, and its target was in an earlier "
-            "batch of about 100 events"
+            "counts only if it is not past, comes after --skip and --split, and its target was "
+            "known at an earlier time, in an earlier batch of about 100 events"
         )
-    if source.live and not engine.ordered:
+    if source.live and not (engine.ordered or runner.status.finished or keep_order):
         log.warning("The data has no times, so these figures take its order for the order in time.")
 
     if json == Path("-"):
         showing.show_json(report)
     else:
-        _show(report)
+        show_report(report)
         if json:
             json.write_bytes(msgspec.json.format(msgspec.json.encode(report)) + b"\n")
     if plot:
@@ -133,44 +144,22 @@ def command(
     sys.exit(status)
 
 
-def _quiet_census(sources: tuple[str, ...], options: ReadOptions, skip: int) -> Census:
+def _readings(split: str | None, options: ReadOptions) -> list[float]:
+    from streamlda.evaluation.split import readings
+
+    try:
+        return [] if split is None else readings(split, options.time_format)
+    except ValueError as error:
+        raise click.BadParameter(str(error), param_hint="--split") from None
+
+
+def _quiet_census(
+    sources: tuple[str, ...], options: ReadOptions, skip: int, mutual: tuple[str, ...]
+) -> "Census":
+    from streamlda.evaluation.census import census
+
     logging.disable(logging.WARNING)  # the reader will say it all again
     try:
-        return census(open_source(sources, options), skip)
+        return census(open_source(sources, options), skip, mutual)
     finally:
         logging.disable(logging.NOTSET)
-
-
-def _show(report: "Report") -> None:
-    figures = [">MRR", ">hits@1", f">hits@{report.k}", ">mean rank"]
-    lead = FIRST_TIME if FIRST_TIME in report.groups else next(iter(report.groups))
-    methods = report.groups[lead].methods
-    showing.show_line(f"Every method, on {report.groups[lead].links:,} links: {lead}", "bold")
-    ordered = sorted(methods, key=lambda name: -methods[name].mrr.value)
-    showing.show_table(["method", *figures], [(name, *_cells(methods[name])) for name in ordered])
-
-    showing.show_line()
-    showing.show_line("Each group of links, beside the heuristic that did best on it", "bold")
-    rows: list[tuple[str, ...]] = []
-    for name, group in report.groups.items():
-        ours, rival = group.methods[OURS], group.methods[group.best_heuristic]
-        rows.append((name, OURS, *_cells(ours), _interval(group.lift, ".2f")))
-        rows.append((f"  {group.links:,} links", group.best_heuristic, *_cells(rival), ""))
-    showing.show_table(["links", "method", *figures, ">MRR ratio"], rows)
-
-    showing.show_line()
-    showing.show_line(
-        f"Tested {report.tested:,} of {report.links:,} links, and left out {report.unranked:,} of "
-        "those, whose target was not yet known or could not be suggested. "
-        "± gives a 95% interval. Mean rank is the predictive link rank: lower is better."
-    )
-
-
-def _cells(method: "MethodFigures") -> tuple[str, ...]:
-    hits = (f"{share.value:.1%}" for share in (method.hits_at_1, method.hits_at_k))
-    return _interval(method.mrr, ".3f"), *hits, f"{method.mean_rank.value:,.0f}"
-
-
-def _interval(estimate: "Estimate", form: str) -> str:
-    margin = "" if estimate.margin is None else f"±{estimate.margin:{form}}"
-    return f"{estimate.value:{form}}{margin}"

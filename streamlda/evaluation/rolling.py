@@ -1,6 +1,5 @@
 """The running engine's recent quality, measured in a small share of its time."""
 
-import random
 from collections import deque
 from collections.abc import Callable, Iterator
 from time import monotonic
@@ -8,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from streamlda.evaluation.figures import Figures, figures, group_figures
 from streamlda.evaluation.trials import Tester, Trial
+from streamlda.events import Link
 from streamlda.runtime.token_bucket import TokenBucket
 
 if TYPE_CHECKING:
@@ -24,10 +24,10 @@ class RollingQuality(Tester):
         super().__init__(engine)
         self._clock = clock
         self._bucket = TokenBucket(TIME_SHARE, reserve=0.02, clock=clock)
-        self._rng = random.Random(engine.settings.seed)
         self._trials: deque[Trial] = deque(maxlen=WINDOW)
 
-    def choose(self, positions: list[int]) -> Iterator[int]:
+    def choose(self, links: dict[int, Link]) -> Iterator[int]:
+        positions = list(links)
         while positions and not self._bucket.spend():
             started = self._clock()
             yield positions.pop(self._rng.randrange(len(positions)))

@@ -1,63 +1,100 @@
 """Asks the engine about links that it is about to learn."""
 
+import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from zlib import crc32
 
 from msgspec import Struct
 
 from streamlda.events import Event, Link
-from streamlda.results import Outcome
+from streamlda.results import Outcome, Suggestion
 
 if TYPE_CHECKING:
     from streamlda.engine import Engine
 
 OURS = "streamlda"
+CHANCE = "chance"  # beside the methods' ranks: the middle one, which tells how many competed
 ALL_LINKS = "all links"
 FIRST_TIME = "first-time"
 REPEATED = "repeated"
 NO_LINKS_YET = "no links yet"
 
+Ranks = dict[str, dict[str, float]]  # by group of links, then by method
+
+
+class Question(NamedTuple):
+    source: str
+    target: str
+    kind: str
+
 
 class Trial(Struct, frozen=True):
     """One link, as it looked just before it was learned.
 
-    `ranks[group][method]` is the target's rank; it is empty where nobody could rank the target.
-    For a first-time link, `scores` are those of the source's suggestions, and `hit` is the place
-    of the target among them.
+    `ranks` are the target's; they are empty where nobody could rank it. `negatives` are those of a
+    random competitor, if one was drawn. For a first-time link, `scores` are those of the source's
+    suggestions, and `hit` is the place of the target among them.
     """
 
     seq: int
     source: int  # a hash: enough to group by, and no forgotten user's id is kept
-    ranks: dict[str, dict[str, float]]
+    ranks: Ranks
     scores: list[float]
     hit: int | None
+    negatives: Ranks = {}
 
 
-def trial(engine: "Engine", source: str, target: str, kind: str) -> Trial:
-    """A first-time link competes with the source's non-contacts; `ALL_LINKS` with everyone."""
-    among_all = engine.ranks(source, target, linked=True)
-    ranks = {ALL_LINKS: among_all, f"kind: {kind}": among_all}
-    suggestions = []
-    if engine.tied(source, target):
-        ranks[REPEATED] = among_all
-    else:
-        suggestions = engine.suggest(source, k=engine.settings.list_size)
-        ranks[FIRST_TIME] = engine.ranks(source, target)
-        profile = engine.profile(source)
-        if profile is None or profile.in_degree + profile.out_degree == 0:
-            ranks[NO_LINKS_YET] = ranks[FIRST_TIME]
-    if kind in engine.settings.kinds and not engine.tied(source, target, kind):
-        ranks[f"first-time: {kind}"] = engine.ranks(source, target, kind=kind)
-    targets = [suggestion.target for suggestion in suggestions]
+def trial(engine: "Engine", question: Question, drawn: Sequence[str] = ()) -> Trial:
+    """The negative is the first of the `drawn` users who competes with the target."""
+    source, target, _ = question
+    ranks: Ranks = {}
+    negatives: Ranks = {}
+    for (linked, kind), groups in _contests(engine, question).items():
+        if found := engine.ranks(source, target, linked=linked, kind=kind):
+            ranks |= dict.fromkeys(groups, found)
+        if found and drawn:
+            scores = engine.score(source, drawn, linked=linked, kind=kind)
+            rivals = [user for user, score in zip(drawn, scores, strict=True) if score]
+            if rival := next((user for user in rivals if user != target), None):
+                theirs = engine.ranks(source, rival, linked=linked, kind=kind)
+                negatives |= dict.fromkeys(groups, theirs)
+    is_first = not engine.tied(source, target)
+    suggestions = engine.suggest(source, k=engine.settings.list_size) if is_first else []
     return Trial(
         seq=engine.seq,
         source=crc32(source.encode()),
-        ranks={group: by_method for group, by_method in ranks.items() if by_method},
+        ranks=ranks,
         scores=[suggestion.score for suggestion in suggestions],
-        hit=targets.index(target) if target in targets else None,
+        hit=place_of(target, suggestions),
+        negatives=negatives,
     )
+
+
+def place_of(target: str, suggestions: Iterable[Suggestion]) -> int | None:
+    """From 0, or None if the target is not listed."""
+    return next((at for at, each in enumerate(suggestions) if each.target == target), None)
+
+
+def heuristics_in(ranks: dict[str, float]) -> dict[str, float]:
+    return {name: rank for name, rank in ranks.items() if name not in (OURS, CHANCE)}
+
+
+def _contests(engine: "Engine", question: Question) -> dict[tuple[bool, str | None], list[str]]:
+    """The groups that the link falls in, by the `linked` and `kind` that say who competes."""
+    source, target, kind = question
+    contests: dict[tuple[bool, str | None], list[str]] = {}
+    contests[True, None] = [ALL_LINKS, f"kind: {kind}"]
+    if engine.tied(source, target):
+        contests[True, None].append(REPEATED)
+    else:
+        profile = engine.profile(source)
+        has_links = profile is not None and profile.in_degree + profile.out_degree > 0
+        contests[False, None] = [FIRST_TIME] if has_links else [FIRST_TIME, NO_LINKS_YET]
+    if kind in engine.settings.kinds and not engine.tied(source, target, kind):
+        contests[False, kind] = [f"first-time: {kind}"]
+    return contests
 
 
 class Tester(ABC):
@@ -65,14 +102,18 @@ class Tester(ABC):
 
     def __init__(self, engine: "Engine") -> None:
         self.engine = engine
+        self._rng = random.Random(engine.settings.seed)
         self._pending: dict[int, Trial] = {}
 
     @abstractmethod
-    def choose(self, positions: list[int]) -> Iterable[int]:
-        """Which of a batch's links to test. Each is tested before the next is asked for."""
+    def choose(self, links: dict[int, Link]) -> Iterable[int]:
+        """Which of a batch's links to test, by position. Each is tested before the next is due."""
 
     @abstractmethod
     def record(self, trial: Trial) -> None: ...
+
+    def test(self, question: Question) -> Trial:
+        return trial(self.engine, question)
 
     def before(self, events: Sequence[Event]) -> None:
         # Only a pair's first link in the batch: the engine would take a repeat for a first time.
@@ -82,14 +123,11 @@ class Tester(ABC):
                 target = event.target
                 if target is None:
                     target = self.engine.author(str(event.target_post))
-                if target is not None:
+                if target is not None and str(target) != str(event.source):
                     firsts.setdefault((str(event.source), str(target)), (position, event))
-        links = {
-            at: (*pair, link.kind)
-            for pair, (at, link) in firsts.items()
-            if pair[0] != pair[1] and not link.past
-        }
-        self._pending = {at: trial(self.engine, *links[at]) for at in self.choose(list(links))}
+        questions = {at: Question(*pair, link.kind) for pair, (at, link) in firsts.items()}
+        links = {at: link for at, link in firsts.values() if not link.past}
+        self._pending = {at: self.test(questions[at]) for at in self.choose(links)}
 
     def after(self, outcome: Outcome) -> None:
         # A redelivered or refused link is not among those learned, and was no prediction.

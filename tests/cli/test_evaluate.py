@@ -1,6 +1,7 @@
 import json
 import random
 import re
+from itertools import permutations
 
 import pytest
 from matplotlib.image import imread
@@ -23,7 +24,11 @@ def test_evaluate_prints_and_writes_the_same_figures(cli, tmp_path):
     )
     assert groups["first-time"]["lift"]["value"] > 1
     assert f"{groups['repeated']['methods']['streamlda']['mrr']['value']:.3f}" in out
-    assert "hits@5" in out
+    ours = groups["first-time"]["methods"]["streamlda"]
+    for figure in "auc", "average_precision":
+        assert ours[figure]["value"] > 0.7 and f"{ours[figure]['value']:.3f}" in out
+    assert 0 < report["lists"]["coverage"] < 1 and f"{report['lists']['widest']:.1%}" in out
+    assert "hits@5" in out and "friends-of-friends" in out
     assert len(report["over_time"]) > 5
     assert len(report["reliability"]) > 3
     assert imread(tmp_path / "r.png").std() > 0
@@ -44,6 +49,29 @@ def test_a_source_is_never_written_over(cli, tmp_path):
 def test_too_little_data_is_explained(cli):
     with pytest.raises(StreamldaError, match="nothing to measure in 50 events"):
         cli("evaluate", "simulated://?events=50")
+
+
+@pytest.fixture
+def daily(tmp_path):
+    """Thirty links a day through March 2024, of which no pair repeats."""
+    pairs = random.Random(0).sample(list(permutations(range(60), 2)), 31 * 30)
+    rows = [f"{a},{b},2024-03-{1 + number // 30:02}" for number, (a, b) in enumerate(pairs)]
+    (tmp_path / "daily.csv").write_text("\n".join(["source,target,time", *rows]))
+    return tmp_path / "daily.csv"
+
+
+def test_a_split_tests_the_links_from_its_date_on(cli, daily):
+    report = json.loads(cli("evaluate", daily, "--split", "22 March 2024", "--json", "-"))
+    assert (report["links"], report["tested"]) == (31 * 30, 10 * 30)
+
+
+def test_a_split_that_leaves_nothing_is_explained(cli, daily, tmp_path):
+    with pytest.raises(StreamldaError, match=r"after the last link.*2024-03-01.* to 2024-03-31"):
+        cli("evaluate", daily, "--split", "2025")
+    assert "day or the month" in cli("evaluate", daily, "--split", "03/04/2024", status=2)
+    (tmp_path / "undated.csv").write_text("source,target\n1,2\n")
+    with pytest.raises(StreamldaError, match="needs links with times"):
+        cli("evaluate", tmp_path / "undated.csv", "--split", "2024")
 
 
 def test_the_demo_finds_planted_topics_and_beats_the_heuristics(cli):

@@ -1,5 +1,7 @@
+import networkx as nx
 import numpy as np
 import pytest
+from scipy.stats import rankdata
 
 from streamlda import Engine
 from streamlda.evaluation import trials
@@ -51,6 +53,27 @@ def test_a_link_falls_in_the_right_groups(engine, event, groups):
     feed(engine, [event, event], evaluation)
     (trial,) = evaluation.trials
     assert set(trial.ranks) == groups
+
+
+def test_a_negative_is_one_of_the_targets_competitors(engine):
+    question = trials.Question("a", "c", "link")
+    found = trials.trial(engine, question, drawn=["a", "c", "b", "d"])
+    assert found.negatives["all links"] == engine.ranks("a", "b", linked=True)
+    assert found.negatives["first-time"] == engine.ranks("a", "d")
+
+
+def test_the_baselines_that_count_paths_match_networkx():
+    graph, engine = nx.gnm_random_graph(50, 300, seed=2, directed=True), Engine(topics=2)
+    engine.learn_many(link(*edge) for edge in graph.edges)
+    others, undirected = sorted(set(graph) - {0, *graph[0]}), graph.to_undirected()
+    counts = {
+        "friends-of-friends": [len({*graph[0]} & {*graph.pred[user]}) for user in others],
+        "common neighbours": [len(list(nx.common_neighbors(undirected, 0, b))) for b in others],
+        "chance": [0] * len(others),
+    }
+    for name, paths in counts.items():
+        ranks = [engine.ranks(0, user)[name] for user in others]
+        assert ranks == rankdata(np.negative(paths)).tolist()
 
 
 def test_redeliveries_and_self_links_are_not_tested(engine):

@@ -1,13 +1,16 @@
 import numpy as np
 import pytest
+from scipy.stats import rankdata
+from sklearn.metrics import average_precision_score, roc_auc_score
 
 from streamlda.evaluation.figures import Users, figures, reliability
+from streamlda.evaluation.lists import spread
 from streamlda.evaluation.trials import Trial
 from streamlda.runtime.token_bucket import TokenBucket
 
 
 def ranked(source, ours, popular, recent):
-    ranks = {"streamlda": ours, "popular": popular, "recent": recent}
+    ranks = {"streamlda": ours, "popular": popular, "recent": recent, "chance": 51}  # of 101
     return Trial(0, source, {"first-time": ranks}, [], None)
 
 
@@ -25,8 +28,40 @@ def test_figures_match_a_hand_calculation():
     assert (ours.hits_at_1.value, ours.hits_at_k.value) == pytest.approx((1 / 3, 2 / 3))
     assert ours.mean_rank.value == 5
     assert ours.mean_rank.margin == pytest.approx(4.3027 * np.sqrt(21 / 3), rel=1e-4)
+    assert ours.auc.value == pytest.approx(0.96)
+    assert group.chance_mrr == pytest.approx(np.mean(1 / np.arange(1, 102)))
+    assert set(group.methods) == {"streamlda", "popular", "recent"}
     assert group.best_heuristic == "popular"
     assert group.lift.value == pytest.approx(1.35 / 0.75)
+
+
+def test_auc_and_precision_are_scikit_learns_on_the_scores_behind_the_ranks():
+    rng, trials, pairs = np.random.default_rng(0), [], []
+    for source in range(1500):
+        scores = rng.normal(size=300)  # the target's, a negative's, and the other competitors'
+        scores[0] += 1
+        own, rival = rankdata(-scores)[:2]
+        ranks, negatives = (
+            {"first-time": {"streamlda": rank, "level": 150.5, "chance": 150.5}}
+            for rank in (own, rival)
+        )
+        trials.append(Trial(0, source, ranks, [], None, negatives))
+        pairs += scores[:2].tolist()
+    ours, level = figures(trials)["first-time"].methods.values()
+    truth = [1, 0] * len(trials)
+    assert ours.auc.value == pytest.approx(roc_auc_score(truth, pairs), abs=0.015)
+    precision = ours.average_precision
+    assert precision.value == pytest.approx(average_precision_score(truth, pairs), abs=0.01)
+    assert 0.005 < precision.margin < 0.05
+    assert level.auc.value == level.average_precision.value == 0.5
+
+
+def test_the_spread_of_lists_matches_its_definitions():
+    found = spread([["a", "b"], ["a", "c"], ["a", "b"], []], accounts=6)
+    counts = np.array([3, 2, 1, 0, 0, 0])
+    assert (found.coverage, found.widest) == (0.5, 0.75)
+    assert found.gini == pytest.approx(abs(counts - counts[:, None]).mean() / (2 * counts.mean()))
+    assert spread([[], []], accounts=2) is None
 
 
 def test_intervals_cover_the_truth_though_a_users_links_are_alike():
