@@ -8,7 +8,7 @@ import sys
 
 import click
 
-ON_STREAMS = "pipeline", "sampler", "perplexity", "ablation"
+ON_STREAMS = "pipeline", "sampler", "perplexity", "next_links", "held_lists", "spam", "ablation"
 SIMULATED = "cliques", "calls", "readers", "interfaces", "http"
 LONG = "floods", "scale", "soak"
 

@@ -1,36 +1,37 @@
 """What text, the link factor, the clique prior and the graph features each add to predictions.
 
 The figure is MRR@20 on the first-time links of a stream's last 30% whose two ends are known,
-each asked about before its step of 100 events is learned.
+each asked about before its step of about 100 events is learned.
 """
 
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-import click
-import numpy as np
-
 from streamlda import Engine
-from streamlda.connectors import from_files
-from streamlda.events import Event, Link
+from streamlda.cli import main
 from streamlda.kernels.structs import Array
+from streamlda.simulations.benchmarks.next_links import TOP, questions, reciprocals
+from streamlda.simulations.benchmarks.streams import (
+    Keywords,
+    Stream,
+    benchmark,
+    print_header,
+    print_row,
+    rank_in,
+)
 
-STEP = 100
-TEST_SHARE = 0.3
 
-
-def _without_link_factor() -> Engine:
-    engine = Engine()
+def _without_link_factor(settings: Keywords) -> Engine:
+    engine = Engine(**settings)
     engine._state.model.sampler.most_pairs = 0  # the regression is still fitted, and still used
     return engine
 
 
-VARIANTS: dict[str, Callable[[], Engine]] = {
-    "text": lambda: Engine(without=["text"]),
+VARIANTS: dict[str, Callable[[Keywords], Engine]] = {
+    "text": lambda settings: Engine(**settings | {"without": ["text"]}),
     "link factor": _without_link_factor,
-    "clique prior": lambda: Engine(clique_alpha=1e6),
-    "graph": lambda: Engine(without=["graph"]),
+    "clique prior": lambda settings: Engine(**settings | {"clique_alpha": 1e6}),
+    "graph": lambda settings: Engine(**settings | {"without": ["graph"]}),
 }
 
 
@@ -47,42 +48,33 @@ class Figure(NamedTuple):
     gains: dict[str, Gain]
 
 
-def measure(events: Sequence[Event]) -> Figure:
-    whole, gains = reciprocal_ranks(Engine(), events), {}
+def measure(stream: Stream, settings: Keywords) -> Figure:
+    whole, gains = reciprocal_ranks(Engine(**settings), stream), {}
     for part, make in VARIANTS.items():
-        without = reciprocal_ranks(make(), events)
+        without = reciprocal_ranks(make(settings), stream)
         change = (whole - without) / without.mean()
         gains[part] = Gain(change.mean(), 1.96 * change.std() / len(change) ** 0.5)
     return Figure(len(whole), whole.mean(), gains)
 
 
-def reciprocal_ranks(engine: Engine, events: Sequence[Event]) -> Array:
-    found = []
-    for start in range(0, len(events), STEP):
-        batch = events[start : start + STEP]
-        if start >= (1 - TEST_SHARE) * len(events):
-            pairs = {(e.source, e.target): None for e in batch if isinstance(e, Link) and e.target}
-            for source, target in pairs:
-                if source in engine and target in engine and not engine.tied(source, target):
-                    listed = [suggestion.target for suggestion in engine.suggest(source)]
-                    found.append(
-                        1 / (1 + listed.index(str(target))) if str(target) in listed else 0
-                    )
-        engine.learn_many(batch)
-    return np.array(found)
+def reciprocal_ranks(engine: Engine, stream: Stream) -> Array:
+    asked, ranks = set(questions(stream)[0]), []
+    for step in stream.steps():
+        for (source, target), at in stream.pairs_in(step).items():
+            if at in asked:
+                ranks.append(rank_in(engine.suggest(source, TOP), target))
+        engine.learn_many(stream.events[step])
+    return reciprocals(ranks)
 
 
-@click.command(help=__doc__)
-@click.argument("streams", nargs=-1, required=True)
-def main(streams: tuple[str, ...]) -> None:
-    print("| Stream | Links | MRR |", " | ".join(VARIANTS), "|")
-    print("|---" + "|--:" * (2 + len(VARIANTS)) + "|")
+@benchmark(__doc__)
+def command(streams: Iterable[Stream], settings: Keywords) -> None:
+    print_header("Stream", "Links", "MRR", *VARIANTS)
     for stream in streams:
-        links, mrr, gains = measure(list(from_files(stream)))
+        links, mrr, gains = measure(stream, settings)
         cells = [f"{gain.share:+.1%} ± {gain.margin:.1%}" for gain in gains.values()]
-        name = Path(stream).name.split(".")[0]
-        print(f"| {name} | {links:,} | {mrr:.3f} |", " | ".join(cells), "|", flush=True)
+        print_row(stream.name, f"{links:,}", f"{mrr:.3f}", *cells)
 
 
 if __name__ == "__main__":
-    main()
+    main(command)
