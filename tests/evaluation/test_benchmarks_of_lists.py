@@ -57,14 +57,12 @@ def test_spam_that_is_not_held_back_is_counted():
     assert max(spam.measure(SIMULATED, Engine(topics=8), ring=20, blast=200)) < 0.1
 
 
-def test_only_the_blend_places_a_target_by_their_neighbours_text():
-    """Ten clubs each have their own words, and link to their own two stars, who have none."""
-    posts = [Post(user, f"club{user % 10}a club{user % 10}b") for user in range(20, 200)]
-    posts += [Post(star, "the") for star in range(20)]
-    links = [Link(user, user % 20) for user in range(20, 200)]
-    links += [Link(user, 20 + (user + 1) % 180) for user in range(20, 200, 7)]
+def test_own_text_finds_the_club_and_only_the_blend_finds_its_star():
+    posts = [Post(user, f"club{user % 10}a club{user % 10}b") for user in range(200)]
+    links = [Link(user, user % 10) for user in range(10, 200)]
     _, ranks = cold_start.measure(Stream.of("", posts + links), {"topics": 10}, sweeps=2)
-    assert ranks["Affinity"] < 0.5 * min(ranks["Own text"], ranks["No links"])
+    assert ranks["Affinity"] < 2
+    assert 5 < ranks["Own text"] < 15 and 5 < ranks["No links"] < 15  # among 19 in the club
 
 
 @pytest.mark.parametrize(
