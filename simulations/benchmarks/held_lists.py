@@ -17,7 +17,8 @@ from streamlda import Engine
 from streamlda.cli import main
 from streamlda.evaluation.figures import score_bands
 from streamlda.evaluation.lists import spread
-from streamlda.evaluation.trials import heuristics_in, place_of
+from streamlda.evaluation.trials import place_of
+from streamlda.simulations.benchmarks.rivals import Rivals
 from streamlda.simulations.benchmarks.streams import (
     Keywords,
     Pair,
@@ -44,7 +45,8 @@ class Figure(NamedTuple):
 def measure(stream: Stream, engine: Engine, sample: int) -> Figure:
     length, rng = len(stream.events), random.Random(0)
     due = [int(share * length) for share in MADE_AT]
-    links, hits, rivals, widest, outcomes = 0, 0, Counter[str](), [], []
+    rivals = Rivals(stream, engine)
+    links, hits, theirs, widest, outcomes = 0, 0, Counter[str](), [], []
     for step in stream.steps():
         if due and step.start >= due[0]:
             due.pop(0)
@@ -55,16 +57,17 @@ def measure(stream: Stream, engine: Engine, sample: int) -> Figure:
             for source, target in coming:
                 links += 1
                 hits += place_of(target, lists[source]) is not None
-                ranks = heuristics_in(engine.ranks(source, target))
-                rivals.update(name for name in ranks if ranks[name] <= SHOWN)
+                ranks = rivals.ranks(source, target)
+                theirs.update(name for name in ranks if ranks[name] <= SHOWN)
                 outcomes += [(each.score, each.target == target, source) for each in lists[source]]
             names = [[each.target for each in listed] for listed in lists.values()]
             if found := spread(names, len(engine.users())):
                 widest.append(found.widest)
         engine.learn_many(stream.events[step])
-    if not rivals:
+        rivals.learn(step)
+    if not theirs:
         raise stream.refusal("no heuristic foresees a first-time link of its last 30%")
-    return Figure(links, hits, *rivals.most_common()[0], float(np.mean(widest)), outcomes)
+    return Figure(links, hits, *theirs.most_common()[0], float(np.mean(widest)), outcomes)
 
 
 def _is_first_time(engine: Engine, pair: Pair) -> bool:

@@ -14,10 +14,10 @@ from scipy.stats import gmean
 
 from streamlda import Engine
 from streamlda.cli import main
-from streamlda.evaluation.trials import heuristics_in
 from streamlda.events import Post
 from streamlda.kernels.structs import Array
 from streamlda.results import Suggestion, Update
+from streamlda.simulations.benchmarks.rivals import Rivals
 from streamlda.simulations.benchmarks.streams import (
     STRANGER,
     Keywords,
@@ -69,18 +69,18 @@ def measure(stream: Stream, engine: Engine, sample: int) -> tuple[dict[str, Figu
     ours: dict[str, list[float]] = defaultdict(list)
     theirs: dict[bool, dict[str, list[float]]] = {False: defaultdict(list), True: defaultdict(list)}
     held: dict[str | None, Update] = {}
-    published = 0
+    rivals, published = Rivals(stream, engine), 0
     for step in stream.steps():
         for (source, target), at in stream.pairs_in(step).items():
             for task, asked, linked in ("New", new, False), ("All", every, True):
                 if at in asked:
                     ours[task].append(rank_in(engine.suggest(source, TOP, linked=linked), target))
-                    ranks = engine.ranks(source, target, linked=linked)
-                    for name, rank in heuristics_in(ranks).items():
+                    for name, rank in rivals.ranks(source, target, linked).items():
                         theirs[linked][name].append(rank)
             if at in new:
                 ours["Published"].append(rank_in(_read(engine, source, held.get(source)), target))
         updates = engine.learn_many(stream.events[step])
+        rivals.learn(step)
         held |= {update.user: update for update in updates if update.kind is None}
         published += len(updates)
 

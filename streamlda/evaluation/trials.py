@@ -77,10 +77,6 @@ def place_of(target: str, suggestions: Iterable[Suggestion]) -> int | None:
     return next((at for at, each in enumerate(suggestions) if each.target == target), None)
 
 
-def heuristics_in(ranks: dict[str, float]) -> dict[str, float]:
-    return {name: rank for name, rank in ranks.items() if name not in (OURS, CHANCE)}
-
-
 def _contests(engine: "Engine", question: Question) -> dict[tuple[bool, str | None], list[str]]:
     """The groups that the link falls in, by the `linked` and `kind` that say who competes."""
     source, target, kind = question
