@@ -16,7 +16,6 @@ from streamlda.kernels.linked_lists import LENGTH
 from streamlda.kernels.structs import Array
 from streamlda.policy import rules
 from streamlda.policy.filters import Where
-from streamlda.publishing import records
 from streamlda.ranking import explanation, scoring
 from streamlda.ranking.baselines import heuristic_scores
 from streamlda.ranking.context import Context
@@ -75,15 +74,11 @@ class Scorer:
             if allowed is None:
                 targets, scores, _ = self._top(asked, min(k, SLOTS))
                 if len(targets) == k:
-                    return records.suggestions(
-                        self._directory.names, targets.tolist(), scores.tolist()
-                    )
+                    return self._suggestions(targets, scores)
                 allowed = self._everyone()
             scores = self._scores(asked, allowed)
         best = np.argsort(-scores, kind="stable")[: min(k, np.count_nonzero(scores))]
-        return records.suggestions(
-            self._directory.names, allowed[best].tolist(), scores[best].tolist()
-        )
+        return self._suggestions(allowed[best], scores[best])
 
     def score(
         self,
@@ -304,6 +299,10 @@ class Scorer:
         targets, scores = np.zeros(most, np.int32), np.zeros(most)
         count, shortlisted = scoring.top(*asked, targets, scores)
         return targets[:count], scores[:count], shortlisted
+
+    def _suggestions(self, targets: Array, scores: Array) -> list[Suggestion]:
+        names = self._directory.names
+        return list(map(Suggestion, [names[each] for each in targets.tolist()], scores.tolist()))
 
     def _scores(self, asked: Asked, targets: Array) -> Array:
         scores = np.zeros(len(targets))

@@ -76,8 +76,12 @@ class Struct:
             assert value.flags.c_contiguous and value.ndim in (1, 2)
             vars(self)[name], words[:] = value, (value.ctypes.data, len(value), value.shape[-1])
         else:
-            cell = words[:1].view(np.float64 if isinstance(value, float) else np.int64)
-            self._numbers.setdefault(name, cell)[0] = value
+            if name not in self._numbers:
+                cell = words[:1].view(np.float64 if isinstance(value, float) else np.int64)
+                self._numbers[name] = cell
+                # A `__getattr__` would slow down the reading of every attribute.
+                setattr(type(self), name, property(lambda struct: struct._numbers[name].item()))
+            self._numbers[name][0] = value
 
     if TYPE_CHECKING:
         _header: Array
@@ -85,12 +89,6 @@ class Struct:
         _fields: dict[str, int]
         _numbers: dict[str, Array]
         _types: dict[bool, StructType]
-    else:
-
-        def __getattr__(self, name):
-            if name not in self._numbers:
-                raise AttributeError(name)
-            return self._numbers[name].item()
 
     @cached_property
     def _numba_type_(self) -> StructType:

@@ -1,7 +1,7 @@
 """Turns a step's arrays into the records that are published."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress
+from itertools import compress, pairwise
 from typing import TypeVar
 
 import msgspec
@@ -27,10 +27,13 @@ Item = TypeVar("Item")
 _TOPICS_EVERY, _WORDS_PER_EVENT, _SOONER_IF_IDLE = 5_000, 4, 8
 
 
-def suggestions(names: list[str], targets: list[int], scores: list[float]) -> list[Suggestion]:
-    """A list ends at the first target 0."""
-    found = list(map(Suggestion, map(names.__getitem__, targets), scores))
-    return found if not targets or targets[-1] else found[: targets.index(0)]
+def _suggestions(names: list[str], targets: Array, scores: Array) -> list[list[Suggestion]]:
+    """A list for each row, which ends at its first target 0."""
+    listed = targets != 0
+    named = [names[target] for target in targets[listed].tolist()]
+    found = list(map(Suggestion, named, scores[listed].tolist()))
+    ends = listed.sum(axis=1).cumsum().tolist()
+    return [found[start:stop] for start, stop in pairwise([0, *ends])]
 
 
 def updates(state: State, made: Lists) -> list[Update]:
@@ -43,11 +46,11 @@ def updates(state: State, made: Lists) -> list[Update]:
         for user, expiry in zip(made.users.tolist(), made.expiries.tolist(), strict=True)
         for kind in kinds
     ]
-    targets = made.targets.reshape(len(heads), -1).tolist()
-    scores = made.scores.reshape(len(heads), -1).tolist()
+    shape = len(heads), -1
+    lists = _suggestions(names, made.targets.reshape(shape), made.scores.reshape(shape))
     found = [
-        Update(user, kind, time, seq, expiry, suggestions(names, row, row_scores))
-        for (user, kind, expiry), row, row_scores in zip(heads, targets, scores, strict=True)
+        Update(user, kind, time, seq, expiry, suggested)
+        for (user, kind, expiry), suggested in zip(heads, lists, strict=True)
     ]
     found[len(kinds) : len(kinds)] = [
         Update(user, kind, time, seq, None, []) for user in directory.tombstones for kind in kinds
