@@ -44,15 +44,19 @@ SOURCES = {
         "graph",
         [
             *(Retrieved(path, [path], start=0.2) for path in _THEN_OUT + _THEN_IN),
+            Retrieved("shared contacts", _THEN_OUT + _THEN_IN, start=0.2),
+            Retrieved("two random steps", ["walked"], gain=1e3, start=0.2),
             Retrieved("then out just now", _THEN_OUT, 100, gain=64),
             Retrieved("then in just now", _THEN_IN, 100, gain=64),
-            Retrieved("then out lately", _THEN_OUT, 3_000, gain=32),
             Retrieved("then in lately", _THEN_IN, 3_000, gain=32),
             Retrieved("by a fresh tie", ["fresh tie"], gain=64),
             Retrieved("by fresh ties", ["fresh tie"], 300, gain=128),
             Retrieved("hops moments apart", _THEN_OUT + _THEN_IN, gap=4, gain=64),
             Retrieved("hops in one thread", _THEN_OUT + _THEN_IN, gap=300, gain=32),
         ],
+    ),
+    "diffusion": CandidateSource(
+        "graph", [Retrieved("three random steps", ["diffused"], gain=1e4, start=0.2)]
     ),
     "three hops": CandidateSource(
         "graph",
@@ -66,7 +70,6 @@ SOURCES = {
         [
             Retrieved("acted just before", ["before"], 300, gain=32),
             Retrieved("acted just after", ["after"], 300, gain=32),
-            Retrieved("acted beside lately", ["before", "after"], 3_000, start=0),
             Retrieved("acted beside before", ["earlier moment"]),
         ],
     ),
@@ -78,8 +81,7 @@ SOURCES = {
             Retrieved("latest words", ["keyword"], start=0.2),
             Retrieved("latest words lately", ["keyword"], 2_000, gain=32),
             Retrieved("latest words just now", ["keyword"], 100, gain=32),
-            Retrieved("usual words", ["usual word"], gain=32, start=0.2),
-            Retrieved("usual words lately", ["usual word"], 2_000, gain=64),
+            Retrieved("usual words lately", ["usual word"], 2_000, gain=64, start=0.2),
             Retrieved("usual words just now", ["usual word"], 100, gain=64),
             Retrieved("usual words led to", ["usual word led to"], 30_000, gain=32),
             Retrieved("latest topic", ["latest topic"], 2_000),

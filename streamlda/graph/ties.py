@@ -65,6 +65,11 @@ def degree(ties: Ties, user: int, direction: int) -> int:
 
 
 @inline
+def total_degree(ties: Ties, user: int) -> int:
+    return degree(ties, user, OUT) + degree(ties, user, IN)
+
+
+@inline
 def is_modelled(ties: Ties, tie: int) -> bool:
     """Whether the topic model sees this tie."""
     return bool(ties.rows[tie].kinds & ties.modelled_kinds)

@@ -82,7 +82,7 @@ def _tie(state: State, event: Record, key: int, source: int, target: int, is_qui
         users.touch(state.users, source, users.WISHED)
     for user in source, target:
         users.touch(state.users, user, users.LINKED)
-        if ties.degree(state.ties, user, ties.OUT) + ties.degree(state.ties, user, ties.IN) > 1:
+        if ties.total_degree(state.ties, user) > 1:
             users.establish(state.users, user)
     return tie * is_modelled
 
@@ -90,8 +90,7 @@ def _tie(state: State, event: Record, key: int, source: int, target: int, is_qui
 @inline
 def _is_blank(state: State, user: int) -> bool:
     """Whether the user has no post and no tie, and has never had one."""
-    held = ties.degree(state.ties, user, ties.IN) + ties.degree(state.ties, user, ties.OUT)
-    held += linked_lists.length(state.posts.by_author, user)
+    held = ties.total_degree(state.ties, user) + linked_lists.length(state.posts.by_author, user)
     return not held and not state.features.activity.histories[user].joined_at
 
 

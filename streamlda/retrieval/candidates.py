@@ -39,6 +39,8 @@ class Candidates(Scratch):
         self.retrieved = zeros((SLOTS, retrieved.WIDTH), np.float32)
         self.rows = zeros(SLOTS, np.int32)  # where the ranker has described each, if it has
         self.is_contact = zeros((SLOTS, 2), np.bool_)  # by direction
+        self.reached = zeros(SLOTS + LANES, np.float32)  # a walk's chances of being at each
+        self.chosen = zeros(SLOTS + 1, np.int32)
         self.slot_of = Lookup(indexes.features.users.slab, np.uint16)
 
 

@@ -10,14 +10,14 @@ from streamlda.features.retrieved import FADE_RATES, GAP_RATES, summing
 from streamlda.features.store import has_text
 from streamlda.graph import ties
 from streamlda.graph.ties import CONTACTS, IN, OUT
-from streamlda.kernels import recents
+from streamlda.kernels import recents, selection
 from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, routine
 from streamlda.kernels.jit.vectors import LANES, Vector, load, store
 from streamlda.kernels.structs import Array
 from streamlda.policy.filters import Filter
 from streamlda.policy.rules import as_reader
-from streamlda.retrieval.candidates import SLOTS, Candidates, include
+from streamlda.retrieval.candidates import SLOTS, Candidates, include, slot_of
 from streamlda.retrieval.indexes import bucket_of, main_topic
 from streamlda.topics.profiles import ONE
 
@@ -27,6 +27,7 @@ _FIRST_HOPS, _SECOND_HOPS = 12, 16  # in each direction
 _THREE_HOPS_EACH = 6, 5, 8
 # Without text there is time for wider walks, and nothing else to go by.
 _WIDE_TWO_HOPS, _WIDE_THREE_HOPS = (CONTACTS, CONTACTS), (12, 10, 12)
+_DIFFUSED_FROM = 48  # users two hops away; also only without text
 _BESIDE = 8  # events on each side of a moment
 _USUAL_WORDS = 12
 
@@ -35,13 +36,15 @@ _NEAR = 2  # events; someone who acted this far from a moment counts half
 _TELLING = 64  # the weight of a rare keyword, which counts as one
 
 _LANES_OF = tuple(map(retrieved.vectors_of, retrieved.SOURCES))
-_CONTACTS, _TWO_HOPS, _THREE_HOPS, _ACTIVE_TOGETHER, _SHARED_TEXT = map(
+_CONTACTS, _TWO_HOPS, _THREE_HOPS, _DIFFUSION, _ACTIVE_TOGETHER, _SHARED_TEXT = map(
     list(retrieved.SOURCES).index,
-    ["contacts", "two hops", "three hops", "active together", "shared text"],
+    ["contacts", "two hops", "three hops", "diffusion", "active together", "shared text"],
 )
 _ONE_HOP = summing("out", "in")
 _HOPS = summing("out out", "out in", "in out", "in in")
 _FRESH, _PEER, _EARLIER = summing("fresh tie", "peer", "earlier moment")
+_WALKED, _DIFFUSED = summing("walked", "diffused")
+_WALKED_LANE = int(_WALKED.argmax())
 _ACTED = summing("before", "after")
 _KEYWORD, _KEYWORD_LED_TO = summing("keyword", "keyword led to")
 _USUAL, _USUAL_LED_TO = summing("usual word", "usual word led to")
@@ -64,6 +67,8 @@ def generate(candidates: Candidates, source: int, source_key: int, is_long: bool
                 _two_hops(candidates, source, at)
             elif number == _THREE_HOPS:
                 _three_hops(candidates, source, at)
+            elif number == _DIFFUSION and not has_text(candidates.features):
+                _diffusion(candidates, source, at)
             elif number == _ACTIVE_TOGETHER:
                 _active_together(candidates, source, at)
             elif number == _SHARED_TEXT:
@@ -129,19 +134,21 @@ def _contacts(candidates: Candidates, source: int, at: int) -> None:
 
 @routine
 def _two_hops(candidates: Candidates, source: int, at: int) -> None:
-    """Adamic-Adar by direction, and weighted by the ages of the two hops."""
+    """Adamic-Adar by direction and by the ages of the two hops, and a random walk's chances."""
     graph, now = candidates.features.ties, candidates.features.clock.seq
     near, far = (_FIRST_HOPS, _SECOND_HOPS) if has_text(candidates.features) else _WIDE_TWO_HOPS
+    own = min(ties.total_degree(graph, source), 2 * near)
     for first, contacts in enumerate((graph.targets, graph.sources)):
         for contact in contacts[source, :near]:
             if not contact.user:
                 break
-            degree = ties.degree(graph, contact.user, OUT) + ties.degree(graph, contact.user, IN)
+            degree = ties.total_degree(graph, contact.user)
             age = recents.age(contact.seq, now)
             fresh = load(_FRESH, at) / (1 + age / _FRESH_TIE)
             for second, onward in enumerate((graph.targets, graph.sources)):
                 weights = fresh + load(_HOPS[2 * first + second], at)
                 weights /= vectors.rough_log2(vectors.splat(1 + degree))
+                weights += load(_WALKED, at) / (degree * own)
                 _add_all(candidates, onward[contact.user, :far], at, weights, age)
 
 
@@ -161,6 +168,20 @@ def _three_hops(candidates: Candidates, source: int, at: int) -> None:
                 breadth = vectors.sqrt(vectors.splat(ties.degree(graph, peer.user, OUT)))
                 weights = load(_PEER, at) * rarity / breadth
                 _add_all(candidates, graph.targets[peer.user, :far], at, weights, 0)
+
+
+@routine
+def _diffusion(candidates: Candidates, source: int, at: int) -> None:
+    """A random walk's third step, from where two steps most likely end. Ties count both ways."""
+    graph, reached, ends = candidates.features.ties, candidates.reached, candidates.chosen
+    for slot in range(candidates.count):
+        reached[slot] = candidates.retrieved[slot, _WALKED_LANE] or selection.NEVER
+    reached[slot_of(candidates, source)] = selection.NEVER
+    for slot in ends[: selection.choose(reached, candidates.count, _DIFFUSED_FROM, ends)]:
+        user = candidates.users[slot]
+        weights = load(_DIFFUSED, at) * (reached[slot] / ties.total_degree(graph, user))
+        for onward in graph.targets[user], graph.sources[user]:
+            _add_all(candidates, onward, at, weights, 0)
 
 
 @routine
