@@ -19,7 +19,7 @@ FeatureGroup = Literal["popularity", "activity", "history", "graph", "text"]
 # These shaped all that has been learned, so a saved model cannot take other values.
 FIXED = (
     *("seed", "topics", "model", "rescaled", "priors", "alpha", "beta"),
-    *("mutual", "model_kind", "seed_words", "keep_stop_words"),
+    *("mutual", "model_kind", "seed_words", "stop_words", "keep_stop_words"),
 )
 
 
@@ -73,6 +73,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     priors: Annotated[Priors, Meta(description="Priors, as named by Wallach et al.")] = "ASO"
     alpha: Annotated[float, _positive("Starting concentration of a user's topics.")] = 5.0
     beta: Annotated[float, _positive("Starting prior count of each word in a topic.")] = 0.01
+    post_alpha: Annotated[
+        float, _positive("Concentration of a post's topics about its author's, if rescaled.")
+    ] = 20.0
     clique_alpha: Annotated[float, _positive("Prior count of each topic in a clique.")] = 15.0
     link_weight: Annotated[float, _positive("Weight c of the max-margin loss.")] = 1.0
     weight_spread: Annotated[float, _positive("Prior deviation ν of a regression weight.")] = 1.0
@@ -83,9 +86,10 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         tuple[tuple[str, ...], ...],
         Meta(description="Words pinned to topic 0, 1 and so on, in place of word2vec's."),
     ] = ()
-    keep_stop_words: Annotated[
-        bool, Meta(description="Keep English and Chinese function words.")
-    ] = False
+    stop_words: Annotated[
+        tuple[str, ...], Meta(description="Words to drop, beside each language's function words.")
+    ] = ()
+    keep_stop_words: Annotated[bool, Meta(description="Keep function words.")] = False
     sweeps: Annotated[
         int,
         Meta(
@@ -110,6 +114,8 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
             raise ValueError("seed_words has more groups than there are topics")
         if len(set(self.kinds)) < len(self.kinds):
             raise ValueError("kinds names one kind twice")
+        # In one order, as a set gives another in each process, and saved settings are compared.
+        msgspec.structs.force_setattr(self, "stop_words", tuple(sorted(set(self.stop_words))))
 
     def changed(self, values: Mapping[str, Any]) -> "Settings":
         """For a saved model. Raises `InvalidSetting` if one of the values cannot change."""

@@ -23,7 +23,7 @@ from streamlda.store.links import Links
 from streamlda.store.posts import Posts
 from streamlda.store.tokens import CHUNK, Tokens
 from streamlda.store.users import Users
-from streamlda.text.stop_words import STOP_WORDS
+from streamlda.text.languages import Languages
 from streamlda.text.vocabulary import MAX_POST_TOKENS, Vocabulary
 from streamlda.topics.model import TopicModel
 
@@ -43,7 +43,8 @@ class State(Struct):
         modelled = ANY_KIND if settings.model_kind is None else 1 << kinds[settings.model_kind]
         self.clock = Clock()
         self.users = Users()
-        self.vocabulary = Vocabulary([] if settings.keep_stop_words else STOP_WORDS)
+        languages = Languages(self.users.slab, settings.stop_words, not settings.keep_stop_words)
+        self.vocabulary = Vocabulary(languages)
         self.tokens = Tokens(self.users, self.vocabulary, settings.topics)
         self.posts = Posts(self.users, self.tokens)
         self.ties = Ties(self.users.slab, modelled)

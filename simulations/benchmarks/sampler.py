@@ -23,11 +23,11 @@ from streamlda.kernels.structs import Array
 from streamlda.runtime.ports import ReadOptions
 from streamlda.simulations.papers.command import batches
 from streamlda.simulations.papers.corpus import Corpus
-from streamlda.simulations.papers.fitting import Fit, collect
+from streamlda.simulations.papers.fitting import LITERAL_LDA, Fit, collect
 
 ALPHA, BETA = 5.0, 0.01  # α is shared among the topics
 TOPICS = 20, 100, 500
-OURS, WHOLE = "streamlda", "with cliques and links"
+OURS, WHOLE = "streamlda", "with posts, cliques and links"
 
 Run = tuple[float, Array]  # seconds for the timed sweeps, and each token's last topic
 
@@ -69,7 +69,7 @@ def log_likelihood(corpus: Corpus, drawn: Array, topics: int) -> float:
 
 
 def plain(corpus: Corpus, topics: int, half: int) -> Run:
-    fit = Fit(corpus, model="LDA", topics=topics, priors="fixed", alpha=ALPHA, beta=BETA)
+    fit = Fit(corpus, **LITERAL_LDA, topics=topics, priors="fixed", alpha=ALPHA, beta=BETA)
     return _timed(fit.converge(half), half)
 
 

@@ -25,6 +25,7 @@ from streamlda.topics.affinity import Blender, affinities
 from streamlda.topics.model import CONVERGING
 from streamlda.topics.regression import MOST_PAIRS
 
+LITERAL_LDA: dict[str, Any] = {"model": "LDA", "rescaled": False}  # a document's posts are pooled
 _STEP = 200  # events
 
 

@@ -15,7 +15,7 @@ from streamlda.runtime.ports import ReadOptions
 from streamlda.simulations.papers import report
 from streamlda.simulations.papers.command import batches, count_option, experiment
 from streamlda.simulations.papers.corpus import Corpus
-from streamlda.simulations.papers.fitting import Fit, collect
+from streamlda.simulations.papers.fitting import LITERAL_LDA, Fit, collect
 from streamlda.simulations.papers.likelihood import left_to_right
 from streamlda.simulations.papers.quality import top_words, variation_of_information
 from streamlda.simulations.papers.report import Table
@@ -51,9 +51,8 @@ class Study:
 
     def fit(self, priors: str, topics: int, seed: int) -> None:
         # Each seed and size has its own random numbers, so that no two runs start alike.
-        fit = Fit(
-            self.training, model="LDA", priors=priors, topics=topics, seed=seed * 1000 + topics
-        )
+        own = seed * 1000 + topics
+        fit = Fit(self.training, **LITERAL_LDA, priors=priors, topics=topics, seed=own)
         fit.converge(1)  # keeps compiling out of the time
         started = process_time()
         fit.converge(self.sweeps)

@@ -80,7 +80,7 @@ def _post(state: State, event: Record, text: Array, start: int, stop: int, note:
         posts.supersede(state.posts, post)
         removal.withdraw_text(state, post)
     known_words = vocabulary.size(state.vocabulary)
-    count = vocabulary.read(state.vocabulary, text, start, stop)
+    count = vocabulary.read(state.vocabulary, text[start:stop], author)
     coined = vocabulary.size(state.vocabulary) - known_words
     posts.fill(state.posts, post, author, event, count, coined)
     id_index.hold(state.posts.ids, post, identity(event))

@@ -1,7 +1,9 @@
 """The migration from format 1, whose names were the attribute paths of release 0.1.0."""
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from streamlda.kernels.structs import Array
 from streamlda.persistence.file import Arrays, from_json, to_json
 
 # Applied in turn to each name. Arrays that the next format lacks are simply never read.
@@ -90,6 +92,8 @@ def to_format_2(arrays: Arrays) -> tuple[str, ...]:
     arrays["indexes.popular"] = np.stack([arrays["indexes.popular"]] * 2)
     _add_long_heads(arrays)
     _add_sorts(arrays)
+    _add_first_chunks(arrays)
+    _widen_vocabulary(arrays)
     arrays["labels"] = to_json(
         {
             "counters": _labels("", _COUNTERS),
@@ -103,7 +107,7 @@ def to_format_2(arrays: Arrays) -> tuple[str, ...]:
     return (
         *("wishes.", "blocks.entries", "blocks.blockers.", "blocks.of_", "sorts.items"),
         *("standing.", "snapshots.", "attributes.", "indexes.by_attribute", "sorts.acted"),
-        *("published.expiries", "priority.usual_rank", "sorts.changed", "exposure."),
+        *("published.expiries", "priority.usual_rank", "sorts.changed", "exposure.", "languages."),
     )
 
 
@@ -134,6 +138,32 @@ def _add_sorts(arrays: Arrays) -> None:
     np.add.at(links, (own[again], of_user[ties["target"][again]]), 1)
     arrays["sorts.used"] = (1 << np.unique(own).astype(np.int64)).sum(keepdims=True)
     arrays["sorts.totals"] = links.sum(axis=1)
+
+
+def _add_first_chunks(arrays: Arrays) -> None:
+    """Walk back from each post's last chunk of 8 tokens, to tell them all which is its first."""
+    old, posts = arrays["tokens.chunks"], arrays["posts.rows"]
+    rows, left, walked = posts["chunk"].copy(), -(-posts["tokens"] // 8), []
+    going = np.flatnonzero(left)
+    while len(going):
+        walked.append((going, rows[going]))
+        going = going[left[going] > len(walked)]
+        rows[going] = arrays["tokens.by_author.steps"][rows[going], 0]
+    chunks = arrays["tokens.chunks"] = np.zeros(len(old), [*_fields(old), ("first", np.int32)])
+    chunks[list(old.dtype.names or ())] = old
+    for owners, reached in walked:
+        chunks["first"][reached] = rows[owners]
+
+
+def _fields(records: Array) -> list[tuple[str, DTypeLike]]:
+    return [(name, records.dtype[name]) for name in records.dtype.names or ()]
+
+
+def _widen_vocabulary(arrays: Arrays) -> None:
+    """Stop words were in its table, as -1. With 0, they read as words not in use."""
+    entries = arrays["vocabulary.table.entries"] = arrays["vocabulary.table.entries"].copy()
+    entries["value"] = entries["value"].clip(0)
+    arrays["vocabulary.spellings"] = np.pad(arrays["vocabulary.spellings"], ((0, 0), (0, 24)))
 
 
 def _labels(prefix: str, names: str) -> list[str]:

@@ -20,6 +20,7 @@ _CHUNK = record(
     words=(np.int32, CHUNK),
     topics=(np.int16, CHUNK),
     author=np.int32,
+    first=np.int32,  # the first chunk of its post
     size=np.int16,
     swept=np.int16,  # the last round of the rolling sweep that reached it
 )
@@ -42,12 +43,12 @@ class Tokens(Struct):
 @routine
 def add(tokens: Tokens, author: int, count: int) -> int:
     """Store the post that the vocabulary has just read, without topics. Return its last chunk."""
-    words, row = tokens.vocabulary.reading.words, 0
+    words, row, first = tokens.vocabulary.reading.words, 0, 0
     for start in range(0, count, CHUNK):
         row = slabs.take(tokens.slab)
         linked_lists.attach(tokens.by_author, author, row)
-        chunk = tokens.chunks[row]
-        chunk.author, chunk.size = author, min(CHUNK, count - start)
+        chunk, first = tokens.chunks[row], first or row
+        chunk.author, chunk.first, chunk.size = author, first, min(CHUNK, count - start)
         for place in range(chunk.size):
             chunk.words[place], chunk.topics[place] = words[start + place], UNASSIGNED
     _tally(tokens, author, count, 1)

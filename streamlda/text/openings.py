@@ -5,7 +5,7 @@ import numpy as np
 from streamlda.kernels.jit.compiler import routine
 from streamlda.kernels.random import scramble
 from streamlda.kernels.structs import Array
-from streamlda.text.vocabulary import LETTERS
+from streamlda.text.scanning import LETTERS
 
 MOST_SIGNS = 18
 SIGN_VALUES = 1 << 16

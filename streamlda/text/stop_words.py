@@ -1,4 +1,11 @@
-"""Function words, as the tokeniser cuts them. In other languages the priors set them aside."""
+"""Function words, as the tokeniser cuts them."""
+
+import functools
+
+import regex
+import stopwordsiso
+
+from streamlda.text.segmentation import normalised
 
 _ENGLISH = """
 about above after again against ago all almost also although always am among an and another any
@@ -12,6 +19,8 @@ shall she should shouldn since so some someone something still such than that th
 themselves then there these they this those though through thus to too under until up upon us ve
 very via was wasn we well were weren what when where whether which while who whom whose why will
 with within without won would wouldn yeah yes yet you your yours yourself yourselves
+arent cant couldnt didnt doesnt hasnt havent hes isnt ive shes shouldnt thats theres theyre wasnt
+werent whats wont wouldnt youll youre youve
 """
 
 _CHINESE = """
@@ -29,3 +38,31 @@ _CHINESE = """
 """
 
 STOP_WORDS = (_ENGLISH + _CHINESE).split()
+
+# Those of Stopwords ISO, whose English and Chinese lists take too much. A language's place here is
+# saved, so add to the end. Where two tie, the earlier wins, so the most written come first.
+LANGUAGES = """
+es pt ja ar fr de id ru tr ko it hi th nl pl fa vi tl ms sv ur uk ca el he cs fi da no ro hu bn bg
+hr sk sl lt lv et mr gu sw ha yo zu so st af eu gl ga br hy ku eo la
+""".split()  # noqa: SIM905
+
+# Its lists also hold these, which a topic could well be about.
+_SUBJECTS = """
+acuerdo embargo empleo estado estados pais trabajo valor verdad
+apoio conselho grupo obra povo sistema trabalho verdade viagem área
+état droite force parole gott mann mensch menschen ordnung recht rechte
+anni casa città consiglio governo lavoro ministro mondo paese stato uomo vita
+вода война город деньги дом дорога душа жена женщина жизнь земля книга мать машина мир мира москва
+народ отец работа ребенок россия русский свет сила советский страна улица घर
+"""
+_ONE_WORD = regex.compile(r"[\p{L}\p{M}\u200c]+")
+
+
+@functools.cache
+def scannable() -> list[bytes]:
+    """Our own list, and then each of LANGUAGES, as segmented text."""
+    subjects, lists = set(_SUBJECTS.split()), [" ".join(STOP_WORDS)]
+    for language in LANGUAGES:
+        words = filter(_ONE_WORD.fullmatch, stopwordsiso.stopwords(language) - subjects)
+        lists.append(normalised(" ".join(sorted(words))).lower())
+    return [words.encode() for words in lists]

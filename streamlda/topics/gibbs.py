@@ -1,14 +1,15 @@
-"""The collapsed Gibbs sampler, with the clique prior and the link factor.
+"""The collapsed Gibbs sampler, with the post level, the clique prior and the link factor.
 
 A draw is a long chain of dependent steps, so the list of tokens is cut into several tracks that
 each draw one token a turn, and the processor overlaps them. A track works out the slow-moving
 factors (topic totals, clique prior, link factor) when it comes to a new user, and again every
-`refresh` tokens. With one track and `refresh` 1, the sampler is exact.
+`refresh` tokens. It counts a post's topics when it comes to the post, so those are never stored.
+With one track and `refresh` 1, the sampler is exact.
 """
 
 import numpy as np
 
-from streamlda.kernels import random
+from streamlda.kernels import linked_lists, random
 from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, kernel, routine
 from streamlda.kernels.jit.vectors import LANES, load, store
@@ -18,7 +19,7 @@ from streamlda.store import counts as counting
 from streamlda.store.tokens import CHUNK, UNASSIGNED, Tokens
 from streamlda.text import vocabulary
 from streamlda.topics.link_factor import LinkFactor, link_factor
-from streamlda.topics.priors import Priors
+from streamlda.topics.priors import Priors, post_discount
 from streamlda.topics.regression import Regression
 
 TRACKS = 8  # enough to hide a draw's latency
@@ -27,25 +28,32 @@ _REFRESH = 128  # tokens; the slow-moving factors hardly change over so few
 _MOST_PAIRS = 4  # of a user's, as source and as target, which bounds the cost of a celebrity
 
 # A stream draws each token only a few times. Under priors as sparse as real text wants, words and
-# users would stay in the topics where they first fell. So a smoothed draw takes at least this α and
-# this β, and lowers the odds of the token's present topic.
-_SMOOTHED_ALPHA, _SMOOTHED_BETA, _SMOOTHED_STAY = 14.0, 0.12, 0.7
-_SMOOTHED_TOTALS = 0.1  # of the added β, in Vβ; with all of it, the largest topics swallow the rest
+# users would stay in the topics where they first fell. So a smoothed draw tops α and β up to these,
+# and lowers the odds of the token's present topic. The added α is even over topics, and the added β
+# is left out of Vβ: otherwise the largest topics swallow the rest.
+_SMOOTHED_ALPHA, _SMOOTHED_BETA, _SMOOTHED_STAY = 50.0, 0.12, 0.6
 
 _TRACK = record(
-    user=np.uint32, left=np.uint32, word=np.uint32, topic=np.uint32, word_prior=np.float32
+    user=np.uint32,
+    post=np.uint32,  # its first chunk
+    left=np.uint32,  # tokens until the next refresh
+    word=np.uint32,
+    topic=np.uint32,
+    word_prior=np.float32,
 )
 _index = np.uint32  # spares the test for a negative index
 
 
 class _Tracks(Scratch):
     def __init__(self, width: int) -> None:
-        self.rows = zeros(TRACKS, _TRACK)  # `left` counts down to the next refresh
-        self.weights = zeros((TRACKS, width), np.float32)  # N_dk + α·π_k, at the last refresh
+        self.rows = zeros(TRACKS, _TRACK)
+        self.authors = zeros((TRACKS, width), np.float32)  # N_dk + α·π_k, at the last refresh
         self.changes = zeros((TRACKS, width), np.int32)  # to N_dk, since then
+        self.weights = zeros((TRACKS, width), np.float32)  # of topics in the post, less `changes`
+        self.tally = zeros(LANES + width, np.int32)  # N_pk, after a place for unassigned tokens
         self.factors = zeros((TRACKS, width), np.float32)  # link factor / (N_k + Vβ)
         self.sums = zeros((TRACKS, width), np.float32)  # of probabilities, down each lane
-        self.alpha = self.added_beta = 0.0
+        self.added_alpha = self.added_beta = 0.0
 
 
 class Sampler(Struct):
@@ -66,7 +74,7 @@ def sample(sampler: Sampler, places: Array, count: int, smoothed: bool) -> None:
 
     `smoothed` draws are not from the model's posterior, but find good topics in far fewer sweeps.
     """
-    sampler.tracks.alpha = max(_SMOOTHED_ALPHA * smoothed, sampler.priors.alpha)
+    sampler.tracks.added_alpha = max(_SMOOTHED_ALPHA * smoothed - sampler.priors.alpha, 0.0)
     sampler.tracks.added_beta = max(_SMOOTHED_BETA * smoothed - sampler.priors.beta, 0.0)
     track_count = min(sampler.track_count, 1 + count // _SHORTEST_TRACK)
     stride = -(-count // track_count)
@@ -110,11 +118,37 @@ def _take_out(sampler: Sampler, track: int, place: int, smoothed: bool) -> None:
     elif topic != UNASSIGNED:
         tokens.counts.by_word[word, _index(topic)] -= 1
         sampler.tracks.changes[_index(track), _index(topic)] -= 1
+    if chunk.first != state.post and priors.post_alpha:
+        _enter_post(sampler, track, chunk.first, topic)
     if smoothed and topic != UNASSIGNED:
         sampler.tracks.factors[_index(track), _index(topic)] *= np.float32(_SMOOTHED_STAY)
     state.word, state.left = word, state.left - 1
     tilt = priors.tilts[word] if priors.is_tilted else 0.0
     state.word_prior = priors.beta * (1 + tilt) + sampler.tracks.added_beta
+
+
+@inline
+def _enter_post(sampler: Sampler, track: int, first: int, left_out: int) -> None:
+    """Weigh the post's own tokens in full, and all else of its author's as γ tokens at most."""
+    tokens, tracks, tally = sampler.tokens, sampler.tracks, sampler.tracks.tally
+    state, width = tracks.rows[_index(track)], len(tally) - LANES
+    state.post, row, size = first, first, 0
+    while row and tokens.chunks[_index(row)].first == first:
+        chunk = tokens.chunks[_index(row)]
+        for place in range(CHUNK):  # all of them, as a loop of varying length is mispredicted
+            tally[_index(LANES + chunk.topics[place])] += place < chunk.size
+        size += chunk.size
+        row = linked_lists.newer(tokens.by_author, row) if chunk.size == CHUNK else 0
+    tally[_index(LANES + left_out)] -= 1
+    elsewhere = tokens.lengths[state.user] - size + sampler.priors.alpha + tracks.added_alpha
+    discount = post_discount(sampler.priors, elsewhere)
+    for start in range(0, width, LANES):
+        place = track * width + start
+        own, changes = load(tally, LANES + start), load(tracks.changes, place)
+        # Another track may have moved this post's tokens since the author's counts were read.
+        others = vectors.maximum(load(tracks.authors, place) + changes - own, 0)
+        store(tracks.weights, place, own + others * discount - changes)
+        store(tally, LANES + start, vectors.splat(0))
 
 
 @inline
@@ -181,23 +215,25 @@ def _add(counts: Array, changes: Array) -> None:
 def _refresh(sampler: Sampler, track: int, user: int) -> None:
     """Work out the track's weights and factors for a user, one of whose tokens is left out."""
     counts, priors, state = sampler.tokens.counts, sampler.priors, sampler.tracks.rows[track]
-    weights, factors = sampler.tracks.weights[track], sampler.tracks.factors[track]
-    state.user, state.left = user, sampler.refresh
+    weights = (sampler.tracks.authors if priors.post_alpha else sampler.tracks.weights)[track]
+    factors = sampler.tracks.factors[track]
+    state.user, state.post, state.left = user, 0, sampler.refresh
     link_factor(sampler.links, user, sampler.most_pairs)
 
     clique, own = counts.clique_of[user], counts.by_user[user]
     members = counts.by_clique[clique] if clique else own
-    of_clique, of_base = 0.0, sampler.tracks.alpha
+    of_clique, of_base = 0.0, priors.alpha
     if priors.clique_strength:
         sizes = vectors.splat(0)
         for start in range(0, len(own), LANES):
             sizes += load(members, start)
-        of_clique = sampler.tracks.alpha / (vectors.total(sizes) + priors.clique_strength)
+        of_clique = priors.alpha / (vectors.total(sizes) + priors.clique_strength)
         of_base = of_clique * priors.clique_strength
-    beta = priors.beta + _SMOOTHED_TOTALS * sampler.tracks.added_beta
-    word_priors = beta * vocabulary.size(sampler.tokens.vocabulary)
+    added = sampler.tracks.added_alpha / counts.topics
+    word_priors = priors.beta * vocabulary.size(sampler.tokens.vocabulary)
     for start in range(0, len(own), LANES):
-        prior = load(members, start) * of_clique + load(priors.base, start) * of_base
+        base = load(priors.base, start)
+        prior = load(members, start) * of_clique + base * of_base + vectors.below(0, base) * added
         store(weights, start, load(own, start) + prior)
         sizes = load(counts.totals, start) + word_priors
         store(factors, start, load(sampler.links.factors, start) / sizes)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamlda.kernels.jit.compiler import kernel
+from streamlda.kernels.jit.compiler import inline, kernel
 from streamlda.kernels.structs import Array, Struct, zeros
 from streamlda.settings import Settings
 from streamlda.store.tokens import Tokens
@@ -23,12 +23,19 @@ class Priors(Struct):
         self.base[: settings.topics] = 1 / settings.topics
         with_cliques = bool({"I", "IS"} & set(settings.model.split("-")))
         self.clique_strength = settings.topics * settings.clique_alpha * with_cliques  # Kα′
+        self.post_alpha = settings.post_alpha * settings.rescaled  # γ, or 0 if posts are pooled
         self.beta = settings.beta
         self.base_alpha = self.base_beta = 1.0  # prior counts of the two base measures
         # Word v's prior count is β·(1 + tilt). Tilts average zero, and are all zero if symmetric.
         self.is_tilted = settings.priors in ("SA", "AA")
         self.tilts = words.column(self, "tilts", np.float32)
         self.pins = words.column(self, "pins", np.int16)  # a seed word's topic, plus one
+
+
+@inline
+def post_discount(priors: Priors, elsewhere: float) -> float:
+    """What a post makes of one count of its author's, who has this many outside it, α included."""
+    return min(priors.post_alpha / elsewhere, 1.0) if priors.post_alpha else 1.0
 
 
 def optimise(priors: Priors, tokens: Tokens, users: Array, words: Array) -> None:

@@ -15,8 +15,9 @@ from streamlda.kernels.jit.compiler import inline
 from streamlda.kernels.structs import Array, Struct
 from streamlda.settings import Settings
 from streamlda.store.tokens import CHUNK, Tokens
+from streamlda.text.languages import Languages
+from streamlda.text.scanning import key_of
 from streamlda.text.stop_words import STOP_WORDS
-from streamlda.text.vocabulary import key_of
 from streamlda.topics.priors import Priors
 
 SEEDS = 3  # for each topic
@@ -31,12 +32,11 @@ log = logging.getLogger(__name__)
 class GivenSeeds(Struct):
     """The seed words of the settings, kept by hash since they may not have been seen yet."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: Settings, languages: Languages) -> None:
         topics: dict[int, int] = {}
-        stopped = set() if settings.keep_stop_words else set(STOP_WORDS)
         for topic, group in enumerate(settings.seed_words):
             for word in group:
-                if len(word.split()) != 1 or not key_of(word) or word.lower() in stopped:
+                if len(word.split()) != 1 or not key_of(word) or languages.always_drops(word):
                     raise InvalidSetting(
                         f"seed word {word!r} can never be met: it is a phrase, a number, "
                         "a lone letter or a stop word"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from streamlda import Engine, Link
+from streamlda import Engine, Link, Post
 from streamlda.persistence.file import FORMAT_VERSION
 from streamlda.simulations.stream import simulate
 
@@ -33,11 +33,15 @@ def test_it_opens_answers_as_it_did_and_goes_on_learning(version, tmp_path):
     saved = tmp_path / "saved"
     saved.write_bytes(lzma.decompress((FIXTURES / f"format-{version}.xz").read_bytes()))
     expected = json.loads((FIXTURES / f"format-{version}.json").read_text())
+    from engine.twin import audit  # which is not on the path when this file runs as a script
+
     engine = Engine.load(saved)
     found = answers(engine)
     assert found.pop("scores") == pytest.approx(expected.pop("scores"), rel=1e-3)
     assert found == expected
-    engine.learn_many([Link("user1", "someone new")])
+    engine.learn_many([Link("user1", "someone new"), Post("user1", "the C++ of novelty")])
+    audit(engine)
+    assert engine.stats().held["words"] == expected["held"]["words"] + 2
     assert engine.tied("user1", "someone new")
 
 

@@ -143,6 +143,7 @@ def test_a_kind_can_be_dropped(engine):
 
 
 OTHER_VALUES = {
+    "stop_words": ["rt"],
     "horizon": "long",
     "match": ["lang"],
     "max_exposure": 0.5,

@@ -4,7 +4,8 @@ import pytest
 from engine.acts import delete, learned, post
 from engine.twin import audit, word_counts
 
-from streamlda.text.segmentation import segmented
+from streamlda import Engine
+from streamlda.text.segmentation import normalised, segmented
 from streamlda.text.vocabulary import MAX_POST_TOKENS
 
 CASES = {
@@ -15,7 +16,15 @@ CASES = {
     "我们今天去北京吃火锅，真好吃！": "今天 北京 吃火锅 真 好吃",
     "@王小明：用Python写代码http://t.example/a很快": "python 写 代码 很快",
     "开心[哈哈][bm抓狂] [patch]": "开心 patch",
-    "東京でラーメンを食べる": "東京 で ラーメン を 食べる",
+    "東京でラーメンを食べる": "東京 ラーメン 食べる",
+    "@annさん昨日は寿司を食べました。@bo映画が好き": "昨日 寿司 食べる 映画 好き",
+    "@annกาแฟอร่อย น้ำ": "กาแฟ อร่อย น้ำ",
+    "@Tom小明 火锅": "火锅",
+    "C++, c# or F#? i+j 2++ bug#": "c++ c# f# bug",
+    "#climate_change __init__ a_ 1_000": "climate_change init",
+    "کتاب\u200cخانه کتابخانه 👩\u200d🔬": "کتاب\u200cخانه کتاب\u200cخانه",
+    "İstanbul istanbul ㅋㅋ Acme™ ¯\\_(ツ)_/¯ don´t 1️⃣": "istanbul istanbul ㅋㅋ acme",
+    "சுதந்திரப்போராட்டம்": "சுதந்திரப்போராட்டம்",
     "ฉันชอบกินข้าว": "ฉัน ชอบ กิน ข้าว",
     "Привет, МИР": "привет мир",
     "Καλημέρα κόσμε": "καλημέρα κόσμε",
@@ -35,6 +44,45 @@ def test_words_in_many_scripts(text):
 
 def test_stop_words_can_be_kept():
     assert set(word_counts(learned(post("ann", "the 的"), keep_stop_words=True))) == {"the", "的"}
+
+
+FUNCTION_WORDS = {
+    "El perro de mi vecino no come con los gatos": "perro vecino come gatos",
+    "Eu não sei se você gosta de futebol": "gosta futebol",
+    "Die Katze war nicht auf dem Sofa": "katze sofa",
+    "यह फ़िल्म बहुत अच्छी है और गाने भी": "फ़िल्म अच्छी गाने",
+    "Это война, и она уже здесь": "война",
+    "People die in a war": "people die war",
+    "die hard war movie": "die hard war movie",
+    "war war war die die": "war war war die die",
+}
+
+
+@pytest.mark.parametrize("text", FUNCTION_WORDS, ids=range(len(FUNCTION_WORDS)))
+def test_a_post_loses_the_function_words_of_its_own_language(text):
+    found = word_counts(learned(post("ann", text)))
+    assert sorted(found.elements()) == sorted(normalised(FUNCTION_WORDS[text]).split())
+
+
+def test_a_short_post_is_in_its_authors_language_or_else_the_streams():
+    german, english = "Die Katze ist nicht auf dem Sofa", "The cat is not on the sofa"
+    engine = learned(post("uwe", german), post("ute", german), post("ann", english))
+    for author, kept in ("uwe", 0), ("stranger", 0), ("ann", 1):
+        engine.learn_one(post(author, "war"))
+        assert word_counts(engine)["war"] == kept
+
+
+@pytest.mark.parametrize(("keep", "left"), [(False, {"cat"}), (True, {"the", "cat"})])
+def test_more_stop_words_can_be_given(keep, left, tmp_path):
+    given = {"RT", "Café", "a", "two words"}
+    learned(stop_words=given, keep_stop_words=keep).save(tmp_path / "saved")
+    engine = Engine.load(tmp_path / "saved", stop_words=sorted(given, reverse=True))
+    engine.learn_one(post("ann", "rt the CAFÉ cat"))
+    assert set(word_counts(engine)) == left
+
+
+def test_a_very_long_japanese_run_is_read():
+    assert word_counts(learned(post("ann", "猫が走る" * 10_000)))["猫"] > 2000
 
 
 def test_long_words_stay_distinct_and_long_posts_are_cut():

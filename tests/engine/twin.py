@@ -185,6 +185,8 @@ def _audit_counts(state):
     for kept, field in (state.tokens.lengths, "tokens"), (state.posts.coined, "coined"):
         assert np.array_equal(kept, np.bincount(posts["author"], posts[field], len(kept)))
     assert state.tokens.total == len(words)
+    by_first = np.bincount(chunks["first"], chunks["size"], len(chunks))
+    assert np.array_equal(by_first[chunks["first"][posts["chunk"]]], posts["tokens"])
     assert np.count_nonzero(posts["author"]) == len(state.posts.ids.slab)
 
 

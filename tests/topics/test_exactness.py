@@ -1,5 +1,7 @@
 """The engine's own kernel against posteriors and conditionals worked out by enumeration."""
 
+import itertools
+
 import numpy as np
 import pytest
 from scipy.special import logsumexp
@@ -102,6 +104,78 @@ def test_each_conditional_under_the_clique_prior(model, topics):
             expected[topic] *= np.exp(tiny.link_log_likelihood(now))
         seen = tiny.conditional(token, 200_000)
         assert distance(seen, expected / expected.sum()) < NOISE
+
+
+def under_posts(tiny, topics, token, gamma):
+    """One token's conditional: its post's counts, under its author's, under their clique's."""
+    others = np.arange(len(topics)) != token
+
+    def count(chosen):
+        return np.bincount(topics[chosen & others], minlength=tiny.topic_count)
+
+    post = count(tiny.posts == tiny.posts[token])
+    user = count(tiny.users == tiny.users[token])
+    cliques = tiny.model.tokens.counts.clique_of[tiny.users]
+    clique = count(cliques == cliques[token]) if cliques[token] else user
+    elsewhere = user - post + (clique + 0.5 / tiny.topic_count) / (clique.sum() + 0.5)
+    odds = (count(tiny.words == tiny.words[token]) + 0.4) / (count(others) + 3 * 0.4)
+    odds *= post + elsewhere * min(gamma / elsewhere.sum(), 1)
+    return odds / odds.sum()
+
+
+def with_posts(texts, topics=2, **settings):
+    links = [("ann", "bo"), ("bo", "ann")]
+    settings = {"model": "I-LDA", "clique_alpha": 0.5 / topics, "post_alpha": 1.5, **settings}
+    return Tiny(texts, links, topics=topics, **settings)
+
+
+def stationary(tiny, gamma):
+    """Of a sweep, over every assignment. As with cliques, there is no joint formula to compare."""
+    states = np.array(list(itertools.product(range(2), repeat=len(tiny.places))))
+    sweep = np.eye(len(states))
+    for token in range(len(tiny.places)):
+        move, bit = np.zeros_like(sweep), len(states) >> token + 1
+        for number, topics in enumerate(states):
+            move[number, [number & ~bit, number | bit]] = under_posts(tiny, topics, token, gamma)
+        sweep = sweep @ move
+    return np.linalg.matrix_power(sweep, 4096)[0]
+
+
+def test_the_post_level_gives_the_enumerated_distribution():
+    tiny = with_posts({"ann": "cat dog|cat eel|dog", "bo": "eel cat"}).exactly()
+    seen = tiny.frequencies(800_000)
+    assert distance(seen, stationary(tiny, 1.5)) < NOISE
+    assert distance(seen, stationary(tiny, 0.75)) > 3 * NOISE
+
+
+def test_the_fast_path_keeps_count_from_post_to_post():
+    """Eight tracks and frozen factors, as by default. All but six tokens are seed words."""
+    fixed = "|".join(["left right " * 5] * 2)
+    texts = dict.fromkeys(range(10), fixed)
+    texts["ann"] = f"cat left dog|{fixed}|right cat|eel left dog right cat"
+    tiny = with_posts(texts, seed_words=[["left"], ["right"]])
+    free = np.flatnonzero(tiny.model.priors.pins[tiny.words] == 0)
+    fast = tiny.frequencies(200_000, free)
+    assert distance(fast, tiny.exactly().frequencies(200_000, free)) < 0.03
+    tiny.model.priors.post_alpha = 0.0
+    assert distance(fast, tiny.frequencies(50_000, free)) > 0.1
+
+
+def test_the_literal_form_pools_a_users_posts():
+    tiny = Tiny(
+        {"ann": "cat dog|cat eel|dog", "bo": "eel"}, rescaled=False, model="LDA", post_alpha=0.5
+    )
+    seen = tiny.exactly().frequencies(800_000)
+    assert distance(seen, tiny.posterior(tiny.text_log_joint)) < NOISE
+
+
+@pytest.mark.parametrize("topics", [3, 37])
+def test_each_conditional_in_posts_of_several_chunks(topics):
+    texts = {"ann": f"{'cat dog ' * 4}|{'dog eel cat ' * 6}|eel", "bo": "eel cat", "cy": "dog|cat"}
+    tiny = with_posts(texts, topics).exactly()
+    for token in range(len(tiny.places)):
+        expected = under_posts(tiny, tiny.topics(), token, 1.5)
+        assert distance(tiny.conditional(token, 200_000), expected) < NOISE
 
 
 def hierarchical_posterior(tiny, form):

@@ -53,7 +53,7 @@ def test_a_paper_with_no_links_is_placed_from_its_text(shared_data):
 @pytest.mark.parametrize(
     ("benchmark", "options", "row"),
     [
-        (sampler, ["--topics", "4", "--sweeps", "4"], "| 4 | with cliques and links |"),
+        (sampler, ["--topics", "4", "--sweeps", "4"], "| 4 | with posts, cliques and links |"),
         (perplexity, ["--topics", "4", "--batch-sweeps", "4"], "% |"),
     ],
 )

@@ -12,12 +12,16 @@ from streamlda.topics import gibbs
 
 
 class Tiny:
-    """An engine's topic model, with its tokens listed user by user."""
+    """An engine's topic model, with its tokens listed user by user. A bar parts two posts."""
 
     def __init__(self, texts, links=(), **settings):
         settings = {"topics": 2, "priors": "fixed", "alpha": 1.0, "beta": 0.4, **settings}
         self.engine = Engine(**settings)
-        posts = [{"type": "post", "author": user, "text": text} for user, text in texts.items()]
+        posts = [
+            {"type": "post", "author": user, "text": text}
+            for user, whole in texts.items()
+            for text in whole.split("|")
+        ]
         ties = [{"type": "link", "source": source, "target": target} for source, target in links]
         self.engine.learn_many(posts + ties)
         self.model = self.engine._state.model
@@ -26,6 +30,7 @@ class Tiny:
         places = [row * CHUNK + offset for row in rows for offset in range(chunks["size"][row])]
         self.places = np.array(places, np.int32)
         self.users = chunks["author"][self.places // CHUNK]
+        self.posts = chunks["first"][self.places // CHUNK]
         self.words = chunks["words"][self.places // CHUNK, self.places % CHUNK]
         self.topic_count = settings["topics"]
 

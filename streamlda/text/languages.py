@@ -1,0 +1,117 @@
+"""Tells a post's language by its function words, so that only that language's are dropped.
+
+"die" and "war" are function words in German, but not in English. A post too short to tell is
+taken to be in its author's last language, or else in the stream's most common.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from streamlda.kernels import table
+from streamlda.kernels.jit.compiler import inline, kernel, routine
+from streamlda.kernels.slabs import Slab
+from streamlda.kernels.structs import Array, Struct, zeros
+from streamlda.kernels.table import Table
+from streamlda.text import stop_words
+from streamlda.text.scanning import key_of, next_word
+
+# Languages have numbers, which are saved. English and Chinese share the first: their words, and
+# those of the settings, are dropped from every post.
+UNKNOWN, _ALWAYS = 0, 1
+NUMBERS = 2 + len(stop_words.LANGUAGES)
+_READ = 64  # words at the start of a post, which are plenty to tell by
+# Another language must lead English by this many distinct function words, and by one more for
+# every few words, as a long text meets some of any list by chance.
+_LEAD, _WORDS_PER_CHANCE = 3, 8
+_BEYOND_ASCII = 3  # such a word counts as this many, as it cannot be English
+_ENOUGH_ENGLISH = 2  # function words, for a post that no other language leads
+
+
+class Languages(Struct):
+    def __init__(self, users: Slab, given: Iterable[str], built_in: bool) -> None:
+        lists = stop_words.scannable() if built_in else []
+        keys = [key for key in map(key_of, given) if key]
+        room = len(keys) + sum(words.count(b" ") + 1 for words in lists)
+        self.table = Table()  # from a word's hash to its place in `lists`
+        self.table.reserve(room)
+        self.lists = zeros(1 + room, np.int64)  # a bit for each language that drops the word
+        self.of_user = users.column(self, "of_user", np.int8)
+        self.posts = zeros(NUMBERS, np.int64)  # that were clearly in each
+        self.usual = _ALWAYS
+        for key in keys:
+            _enter(self, key, _ALWAYS)
+        for number, words in enumerate(lists, _ALWAYS):
+            _enter_all(self, np.frombuffer(words, np.uint8), number)
+
+    def always_drops(self, word: str) -> bool:
+        return bool(self.lists[table.find(self.table, key_of(word))] >> _ALWAYS & 1)
+
+
+@kernel
+def _enter(languages: Languages, key: int, language: int) -> None:
+    place = table.find(languages.table, key) or languages.table.size + 1
+    table.put(languages.table, key, place)
+    languages.lists[place] |= 1 << language
+
+
+@kernel
+def _enter_all(languages: Languages, words: Array, language: int) -> None:
+    start = 0
+    while start < len(words):
+        _, start, key = next_word(words, start, len(words))
+        if key:
+            _enter(languages, key, language)
+
+
+@inline
+def drops(languages: Languages, key: int, language: int) -> bool:
+    return bool(languages.lists[table.find(languages.table, key)] & (1 << language | 1 << _ALWAYS))
+
+
+@routine
+def evident(languages: Languages, text: Array, votes: Array) -> int:
+    """The text's language, or UNKNOWN. `votes` is working room, with a place for each."""
+    start = words = seen = english = foreign = 0
+    votes[:] = 0
+    while start < len(text) and words < _READ:
+        first, start, key = next_word(text, start, len(text))
+        place, words = table.find(languages.table, key), words + 1
+        if place and not seen >> place % 64 & 1:  # a repeat is no further evidence
+            seen |= 1 << place % 64
+            lists, weight = languages.lists[place], _weight(text[first:start])
+            english += weight * (lists >> _ALWAYS & 1)
+            foreign += weight * (1 - (lists >> _ALWAYS & 1))
+            for language in range(NUMBERS):
+                votes[language] += weight * (lists >> language & 1)
+    best, needed = _ALWAYS, _LEAD + words // _WORDS_PER_CHANCE
+    for language in range(NUMBERS if foreign else 0):
+        # Kindred languages often tie, and then the stream's more common is the likelier.
+        if (votes[language], languages.posts[language]) > (votes[best], languages.posts[best]):
+            best = language
+    if votes[best] >= english + needed:
+        return best
+    return _ALWAYS if votes[best] == english >= _ENOUGH_ENGLISH else UNKNOWN
+
+
+@inline
+def _weight(word: Array) -> int:
+    for byte in word:
+        if byte > 127:
+            return _BEYOND_ASCII
+    return 1
+
+
+@inline
+def likeliest(languages: Languages, author: int, language: int) -> int:
+    """For a post whose text says `language`. The author may be 0."""
+    return int(language or languages.of_user[author] or languages.usual)
+
+
+@inline
+def note(languages: Languages, author: int, language: int) -> None:
+    if language:
+        languages.of_user[author] = language
+        languages.posts[language] += 1
+        if languages.posts[language] > languages.posts[languages.usual]:
+            languages.usual = language
