@@ -11,6 +11,8 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from streamlda.concurrency.guard import Guard
 from streamlda.concurrency.interrupts import HeldInterrupts
+from streamlda.describing import communities, notebook
+from streamlda.describing.describer import Id
 from streamlda.errors import InvalidEvent, StreamldaError
 from streamlda.events import Event, Forget, Link, Post, validated
 from streamlda.ingest import intake
@@ -19,8 +21,8 @@ from streamlda.kernels.structs import Array
 from streamlda.persistence import file, saving
 from streamlda.publishing import records
 from streamlda.ranking import drift
-from streamlda.results import Outcome, Stats, Update
-from streamlda.scorer import Id, Scorer
+from streamlda.results import Groups, Outcome, Stats, Updates
+from streamlda.scorer import Scorer
 from streamlda.settings import Settings
 from streamlda.state import State
 from streamlda.step import Stepper
@@ -49,6 +51,18 @@ def _asked(
             return found
 
         return engine._guard.read(answer)
+
+    return ask
+
+
+def _read(
+    question: Callable[Concatenate[State, Arguments], Answer],
+) -> Callable[Concatenate["Engine", Arguments], Answer]:
+    """As `_asked`, for a question that needs only the state."""
+
+    @functools.wraps(question)
+    def ask(engine: "Engine", /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Answer:
+        return engine._guard.read(lambda: question(engine._stepper.state, *args, **kwargs))
 
     return ask
 
@@ -89,11 +103,23 @@ class Engine:
     tied = _asked(Scorer.tied)
     cliques = _asked(Scorer.cliques)
     published = _asked(Scorer.published)
+    topic_word_matrix = _read(notebook.topic_word_matrix)
+    user_topic_matrix = _read(notebook.user_topic_matrix)
+    top_words = _read(notebook.top_words)
+    top_users = _read(notebook.top_users)
+    transform = _read(notebook.transform)
+    topics_over_time = _read(notebook.topics_over_time)
+    embeddings = _read(notebook.embeddings)
 
-    def learn_one(self, event: AnyEvent) -> list[Update]:
+    def communities(self, resolution: float = 1.0, *, kind: str | None = None) -> Groups:
+        """Louvain's, largest first, each led by its best linked. More `resolution` splits more."""
+        graph = self._guard.read(communities.shown_graph, self._stepper.state, kind)
+        return communities.louvain(graph, resolution, self.settings.seed)
+
+    def learn_one(self, event: AnyEvent) -> Updates:
         return self.learn_many([event])
 
-    def learn_many(self, events: Iterable[AnyEvent]) -> list[Update]:
+    def learn_many(self, events: Iterable[AnyEvent]) -> Updates:
         """Fold the events in, and return the lists to publish. With no events, all that wait.
 
         Raises `InvalidEvent`, with nothing changed, if any event is invalid.
@@ -103,7 +129,7 @@ class Engine:
             self._learn(checked, outcome, interrupts, for_runner=False)
             while not checked and self.waiting and not interrupts.raised:
                 self._guard.write(lambda: self._stepper.publish(0, outcome))
-            return records.latest(outcome.updates)
+            return Updates(records.latest(outcome.updates))
 
     def step(self, events: Sequence[Event]) -> Outcome:
         """As `learn_many` for a runner: valid events in, and all five outputs' worth back."""

@@ -1,47 +1,40 @@
-"""Everything that can be asked of an engine. Asking changes nothing."""
+"""The questions about what is predicted. Asking changes nothing."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import partial
-from itertools import chain, compress, islice
+from itertools import islice
 from typing import Literal
 
 import numpy as np
 
+from streamlda.describing.describer import Describer, Id
 from streamlda.errors import InvalidQuestion, InvalidSetting
-from streamlda.graph import ties
-from streamlda.graph.recount import current_labels
 from streamlda.kernels import table
-from streamlda.kernels.linked_lists import LENGTH
 from streamlda.kernels.structs import Array
-from streamlda.policy import rules
 from streamlda.policy.filters import Where
 from streamlda.publishing import records
 from streamlda.ranking import explanation, scoring
 from streamlda.ranking.baselines import heuristic_scores
 from streamlda.ranking.context import Context
 from streamlda.ranking.network import head_of
-from streamlda.results import Explanation, Profile, Suggestion, Tie, Topic
+from streamlda.results import Explanation, Rows, Suggestion
 from streamlda.retrieval.candidates import SLOTS
 from streamlda.state import State
 from streamlda.store.batch import key_of
 from streamlda.topics.affinity import Blender, affinities
-from streamlda.topics.profiles import ONE
 
-Id = str | int
 Horizon = Literal["next", "long"]
 Asked = tuple[Context, int, int, int]  # with the source's row, their key, and a head
 
 MAX_IDS = 10_000  # in `exclude` or `among`
 _RANKED = 2_000  # off the shortlist, a rank is estimated from this many users
-_LEAST_SHARED = 0.02  # of both users' text, for a topic to be given as a reason
 
 
-class Scorer:
+class Scorer(Describer):
     """Reads the state, and writes only its own scratch. So any number can be at work at once."""
 
     def __init__(self, state: State) -> None:
-        self._state, self._directory, self._settings = state, state.directory, state.settings
+        super().__init__(state)
         self._context = state.new_context()
         self._blender = Blender(state.model.regression)
 
@@ -62,7 +55,7 @@ class Scorer:
         where: Where | None = None,
         exclude: Iterable[Id] = (),
         among: Iterable[Id] | None = None,
-    ) -> list[Suggestion]:
+    ) -> Rows[Suggestion]:
         """The `k` likeliest targets of the user's next new link, or with `linked`, next link.
 
         With a "long" `horizon`, it is any such link of the coming period. The rules `where`,
@@ -75,15 +68,11 @@ class Scorer:
             if allowed is None:
                 targets, scores, _ = self._top(asked, min(k, SLOTS))
                 if len(targets) == k:
-                    return records.suggestions(
-                        self._directory.names, targets.tolist(), scores.tolist()
-                    )
+                    return self._suggestions(targets, scores)
                 allowed = self._everyone()
             scores = self._scores(asked, allowed)
         best = np.argsort(-scores, kind="stable")[: min(k, np.count_nonzero(scores))]
-        return records.suggestions(
-            self._directory.names, allowed[best].tolist(), scores[best].tolist()
-        )
+        return self._suggestions(allowed[best], scores[best])
 
     def score(
         self,
@@ -123,17 +112,10 @@ class Scorer:
         horizon: Horizon = "next",
     ) -> Explanation:
         """What the two have in common, and what each group of features adds to the score."""
-        state, pair = self._state, self._rows([source, target])
+        pair = self._rows([source, target])
         pair[1:] = self._shown(source, pair[1:], suggesting=False)
         asked = self._asked(source, linked, kind, horizon)
         baseline, added = explanation.contributions(*asked, int(pair[1]))
-        shares = (state.model.profiles.topics[pair].min(axis=0) / ONE) ** 2
-        leading = [
-            int(number) for number in np.argsort(-shares)[:3] if shares[number] > _LEAST_SHARED
-        ]
-        topics = self.topics(6) if leading else []
-        mine, theirs = (self._words(user) for user in pair)
-        words = sorted(mine.keys() & theirs, key=lambda word: (-mine[word] * theirs[word], word))
         return Explanation(
             source=str(source),
             target=str(target),
@@ -141,11 +123,9 @@ class Scorer:
             baseline=baseline,
             contributions=added,
             affinity=float(self.affinity(source, [target])[0]),
-            topics=[
-                Topic(number, float(shares[number]), topics[number].words) for number in leading
-            ],
-            words=words[:10],
-            contacts=self._allowed(source, self._shared_contacts(*pair.tolist()))[:10],
+            topics=self._shared_topics(pair),
+            words=self._shared_words(pair),
+            contacts=self._shared_contacts(source, pair),
         )
 
     def ranks(
@@ -177,92 +157,6 @@ class Scorer:
         for name, rival in heuristic_scores(state.features, asked[1]).items():
             found[name] = 0.5 + _ahead(rival[eligible], rival[row])
         return found
-
-    def topics(self, words: int = 10) -> list[Topic]:
-        """Every topic, by number, with its most telling words."""
-        return self._state.model.describe(words)
-
-    def users(self, items: bool = True) -> list[str]:
-        """Every id; or without `items`, only the people."""
-        sorts, names = self._state.policy.sorts, self._directory.names
-        is_wanted = (sorts.items >> sorts.of_user.astype(np.int64) & 1 == 0) | items
-        return list(filter(None, compress(names, is_wanted.tolist())))
-
-    def knows(self, user: Id) -> bool:
-        return self._state.users.find(user) != 0
-
-    def may_show(self, user: Id, to: Id = "") -> bool:
-        """Whether the user is known, has not opted out, and is in no block with the reader."""
-        return bool(self._allowed(to, self._rows([user]), suggesting=False))
-
-    def handle(self, user: Id) -> str | None:
-        return self._directory.handles.get(self._state.users.find(user))
-
-    def find(self, text: str, limit: int = 10) -> list[str]:
-        """Users whose id or handle holds `text` in any letter case, exact matches first.
-
-        Those who have opted out are never found.
-        """
-        names, handles, wanted = self._directory.names, self._directory.handles, text.casefold()
-        exact = [text] * self.knows(text)
-        exact += [names[user] for user, handle in handles.items() if handle.casefold() == wanted]
-        partly = (
-            name
-            for user, name in enumerate(names)
-            if name and (wanted in name.casefold() or wanted in handles.get(user, "").casefold())
-        )
-        shown = filter(self.may_show, chain(exact, partly))
-        return list(dict.fromkeys(islice(shown, limit + len(exact))))[:limit]
-
-    def author(self, post: Id) -> str | None:
-        posts = self._state.posts
-        author = posts.rows["author"][table.find(posts.ids.table, key_of(post))]
-        return self._directory.names[author] if author else None
-
-    def profile(self, user: Id) -> Profile | None:
-        state, row = self._state, self._state.users.find(user)
-        if not row:
-            return None
-        clique = state.tokens.counts.clique_of[row]
-        members, named = state.cliques.members, partial(self._allowed, user, suggesting=False)
-        return Profile(
-            user=str(user),
-            handle=self.handle(user),
-            posts=int(state.posts.by_author.ends[row, LENGTH]),
-            topics=(
-                (state.model.profiles.topics[row, : self._settings.topics] / ONE) ** 2
-            ).tolist(),
-            words=list(self._words(row))[:20],
-            out_degree=int(state.ties.outgoing.ends[row, LENGTH]),
-            in_degree=int(state.ties.incoming.ends[row, LENGTH]),
-            links_to=named(state.ties.targets[row]["user"]),
-            linked_from=named(state.ties.sources[row]["user"]),
-            clique_size=max(int(members.ends[clique, LENGTH]), 1),
-            clique=named(list(islice(members.walk(clique), 50)) or [row]),
-        )
-
-    def ties(self) -> Iterator[Tie]:
-        """As they are now, whatever is learned while they are gone through."""
-        names, bits = self._directory.names.copy(), self._directory.kinds.copy()
-        rows = self._state.ties.rows
-        held = rows[rows["source"] != 0][["source", "target", "links", "kinds"]]
-        return (
-            Tie(names[source], names[target], links, [k for k in bits if kinds >> bits[k] & 1])
-            for source, target, links, kinds in held.tolist()
-        )
-
-    def tied(self, source: Id, target: Id, kind: str | None = None) -> bool:
-        tie = ties.find(self._state.ties, *self._rows([source, target]).tolist())
-        kinds, known = int(self._state.ties.rows["kinds"][tie]), self._directory.kinds
-        return bool(kinds if kind is None else kind in known and kinds >> known[kind] & 1)
-
-    def cliques(self) -> list[list[str]]:
-        """The strongly connected components of two or more, largest first."""
-        labels = current_labels(self._state.cliques)
-        found: dict[int, list[str]] = {}
-        for user in np.flatnonzero(labels).tolist():
-            found.setdefault(labels[user], []).append(self._directory.names[user])
-        return sorted((each for each in found.values() if len(each) > 1), key=len, reverse=True)
 
     def published(self, user: Id, kind: str | None = None) -> list[str]:
         """The targets of the last list that was sent for the user, less any since ruled out."""
@@ -319,42 +213,12 @@ class Scorer:
             )
         return 0 if kind is None else 1 + self._settings.kinds.index(kind)
 
-    def _rows(self, users: Iterable[Id]) -> Array:
-        if isinstance(users, str):
-            raise TypeError(f"expected several ids, such as [{users!r}], but got one string")
-        return np.fromiter(map(self._state.users.find, users), np.int32)
+    def _suggestions(self, targets: Array, scores: Array) -> Rows[Suggestion]:
+        names = self._directory.names
+        return Rows(records.suggestions(names, targets.tolist(), scores.tolist()), Suggestion)
 
     def _everyone(self) -> Array:
         return np.flatnonzero(self._state.users.keys).astype(np.int32)
-
-    def _shown(self, reader: Id, rows: Array | list[int], suggesting: bool) -> Array:
-        """With 0 for each whom the policy keeps from being suggested, or named, to the reader."""
-        users = np.array(rows, np.int32)
-        rules.screen(self._state.policy, key_of(reader), users, suggesting)
-        return users
-
-    def _allowed(self, reader: Id, rows: Array | list[int], suggesting: bool = True) -> list[str]:
-        shown = self._shown(reader, rows, suggesting).tolist()
-        return [self._directory.names[user] for user in shown if user]
-
-    def _words(self, row: int) -> dict[str, int]:
-        profiles, spelling = self._state.model.profiles, self._state.vocabulary.spelling
-        weighted = zip(profiles.words[row].tolist(), profiles.weights[row].tolist(), strict=True)
-        return {spelling(word): weight for word, weight in weighted if word}
-
-    def _shared_contacts(self, *pair: int) -> list[int]:
-        graph = self._state.ties
-        latest = {
-            int(user): None
-            for end in pair
-            for side in (graph.targets, graph.sources)
-            for user in side[end]["user"]
-        }
-        return [
-            user
-            for user in latest
-            if all(ties.find(graph, end, user) or ties.find(graph, user, end) for end in pair)
-        ]
 
 
 def _ahead(scores: Array, own: float) -> float:

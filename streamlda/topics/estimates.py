@@ -7,12 +7,14 @@ from streamlda.store.tokens import Tokens
 from streamlda.topics.priors import Priors
 
 
-def word_shares(tokens: Tokens, priors: Priors) -> Array:
-    """φ, by word id and topic. Each column sums to one; ids not in use have zeros."""
-    used = tokens.vocabulary.rows["tokens"] > 0
+def word_shares(tokens: Tokens, priors: Priors, words: Array | slice = slice(None)) -> Array:
+    """φ, by word id and topic. Over all words, each column sums to one; unused ids have zeros."""
+    used, topics = tokens.vocabulary.rows["tokens"] > 0, tokens.counts.topics
     prior = priors.beta * (1 + priors.tilts.astype(float)) * used
-    weights = tokens.counts.by_word[:, : tokens.counts.topics] + prior[:, None]
-    return np.asarray(weights / weights.sum(axis=0))
+    weights = tokens.counts.by_word[words, :topics] + prior[words, None]
+    return np.asarray(
+        weights / ((tokens.counts.totals[:topics] + prior.sum()) if used.any() else 1)
+    )
 
 
 def topic_priors(tokens: Tokens, priors: Priors) -> Array:

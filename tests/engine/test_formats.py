@@ -13,6 +13,11 @@ from streamlda.simulations.stream import simulate
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
 
+def heaviest_words(state, user):
+    words = state.model.profiles.words[state.users.find(user), :20]
+    return [state.vocabulary.spelling(word) for word in words if word]
+
+
 def answers(engine):
     users = engine.users()
     return {
@@ -22,7 +27,7 @@ def answers(engine):
         "handle": engine.handle("user1"),
         "ties": sorted([tie.source, tie.target, tie.links, tie.kinds] for tie in engine.ties()),
         "cliques": [sorted(clique) for clique in engine.cliques()],
-        "words": [engine.profile(user).words for user in users],
+        "words": [heaviest_words(engine._state, user) for user in users],
         "published": [engine.published(user, "follow") for user in users],
         "scores": engine.score(users[0], users, linked=True).tolist(),
     }

@@ -151,8 +151,8 @@ def test_the_post_level_gives_the_enumerated_distribution():
 def test_the_fast_path_keeps_count_from_post_to_post():
     """Eight tracks and frozen factors, as by default. All but six tokens are seed words."""
     fixed = "|".join(["left right " * 5] * 2)
-    texts = dict.fromkeys(range(10), fixed)
-    texts["ann"] = f"cat left dog|{fixed}|right cat|eel left dog right cat"
+    texts = {"ann": "cat left dog|left right left left|right cat|eel left dog right cat"}
+    texts |= dict.fromkeys(range(10), fixed)
     tiny = with_posts(texts, seed_words=[["left"], ["right"]])
     free = np.flatnonzero(tiny.model.priors.pins[tiny.words] == 0)
     fast = tiny.frequencies(200_000, free)
