@@ -180,7 +180,7 @@ def test_dismissals_and_members_are_bounded_but_a_blocked_list_stays_whole():
 
 def test_reasons_profiles_and_search_name_nobody_who_said_no():
     paths = [link(*pair) for via in "bde" for pair in (("a", via), (via, "c"), (via, "a"))]
-    words = [post(user, "telescope saturn") for user in "abcde"]
+    words = [post(user, f"of{user}") for user in "bcde"] + [post("a", "ofb ofc ofd")]
     engine = learned(*paths, *words, block("b", "a"), account("d", handle="Di", discoverable=False))
     assert engine.explain("a", "c").contacts == ["e"] and engine.explain("a", "c").words
     profile = engine.profile("a")
