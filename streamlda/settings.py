@@ -68,7 +68,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         "Lex-IS-MED-RTM"
     )
     rescaled: Annotated[
-        bool, Meta(description="Rescale the regression's features; off is the paper's form.")
+        bool, Meta(description="Rescaled features, and topics by post; off is the paper's form.")
     ] = True
     priors: Annotated[Priors, Meta(description="Priors, as named by Wallach et al.")] = "ASO"
     alpha: Annotated[float, _positive("Starting concentration of a user's topics.")] = 5.0
