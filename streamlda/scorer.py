@@ -198,10 +198,6 @@ class Scorer(Describer):
         count, shortlisted = scoring.top(*asked, targets, scores)
         return targets[:count], scores[:count], shortlisted
 
-    def _suggestions(self, targets: Array, scores: Array) -> list[Suggestion]:
-        names = self._directory.names
-        return list(map(Suggestion, [names[each] for each in targets.tolist()], scores.tolist()))
-
     def _scores(self, asked: Asked, targets: Array) -> Array:
         scores = np.zeros(len(targets))
         scoring.scores_of(*asked, targets, scores)
@@ -217,8 +213,8 @@ class Scorer(Describer):
         return 0 if kind is None else 1 + self._settings.kinds.index(kind)
 
     def _suggestions(self, targets: Array, scores: Array) -> Rows[Suggestion]:
-        names = self._directory.names
-        return Rows(records.suggestions(names, targets.tolist(), scores.tolist()), Suggestion)
+        names = [self._directory.names[each] for each in targets.tolist()]
+        return Rows(map(Suggestion, names, scores.tolist()), Suggestion)
 
     def _everyone(self) -> Array:
         return np.flatnonzero(self._state.users.keys).astype(np.int32)
