@@ -77,7 +77,6 @@ class Engine:
         self._start(State(Settings.checked(settings), Directory()))
 
     def _start(self, state: State) -> None:
-        self.settings = state.settings
         self._stepper = Stepper(state)
         self._guard = Guard(self._stepper.overlap)
         self._learner = RLock()  # one call learns at a time; questions get in between its steps
@@ -88,6 +87,7 @@ class Engine:
 
     suggest = _asked(Scorer.suggest)
     score = _asked(Scorer.score)
+    score_pairs = _asked(Scorer.score_pairs)
     affinity = _asked(Scorer.affinity)
     explain = _asked(Scorer.explain)
     ranks = _asked(Scorer.ranks)
@@ -156,6 +156,15 @@ class Engine:
                 self._guard.write(piece)
             self.republish(self.users())
 
+    def freeze(self) -> None:
+        """Keep the ranker's weights as they are. Counts, ties, topics and lists go on changing."""
+        with self._learner, HeldInterrupts():
+            self._guard.write(lambda: self._stepper.state.freeze(True))
+
+    def unfreeze(self) -> None:
+        with self._learner, HeldInterrupts():
+            self._guard.write(lambda: self._stepper.state.freeze(False))
+
     def republish(self, users: Iterable[Id]) -> None:
         """Queue these users' lists, or tombstones, and the popular lists and topics, again."""
         names = list(map(str, users))
@@ -217,9 +226,13 @@ class Engine:
             # Not through `step`, so that Ctrl-C need not wait for the compiler.
             engine._stepper.step(events, engine._encode(events)[0], Outcome(), 0)
         engine.republish(["a"])
-        engine.explain("a", "c")
+        engine.explain("a", "c", text="word")
         engine.ranks("a", "c")
         engine.topics()
+
+    @property
+    def settings(self) -> Settings:
+        return self._stepper.state.settings
 
     @property
     def seq(self) -> int:

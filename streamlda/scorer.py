@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from itertools import islice
 from typing import Literal
 
@@ -9,18 +10,23 @@ import numpy as np
 
 from streamlda.describing.describer import Describer, Id
 from streamlda.errors import InvalidQuestion, InvalidSetting
+from streamlda.events import MAX_TEXT_LENGTH
 from streamlda.kernels import table
 from streamlda.kernels.structs import Array
 from streamlda.policy.filters import Where
-from streamlda.ranking import explanation, scoring
+from streamlda.ranking import actors, drafts, explanation, scoring
+from streamlda.ranking.actors import Actors
 from streamlda.ranking.baselines import heuristic_scores
 from streamlda.ranking.context import Context
 from streamlda.ranking.network import head_of
 from streamlda.results import Explanation, Rows, Suggestion
 from streamlda.retrieval.candidates import SLOTS
+from streamlda.retrieval.drafts import MATCHES
 from streamlda.state import State
 from streamlda.store.batch import key_of
+from streamlda.text.scanning import encoded
 from streamlda.topics.affinity import Blender, affinities
+from streamlda.topics.inference import Inference
 
 Horizon = Literal["next", "long"]
 Asked = tuple[Context, int, int, int]  # with the source's row, their key, and a head
@@ -36,6 +42,7 @@ class Scorer(Describer):
         super().__init__(state)
         self._context = state.new_context()
         self._blender = Blender(state.model.regression)
+        self._has_draft = False
 
     def fitted(self) -> "Scorer":
         """Call when the state may have grown."""
@@ -51,18 +58,20 @@ class Scorer(Describer):
         linked: bool = False,
         kind: str | None = None,
         horizon: Horizon = "next",
+        text: str | None = None,
         where: Where | None = None,
         exclude: Iterable[Id] = (),
         among: Iterable[Id] | None = None,
     ) -> Rows[Suggestion]:
         """The `k` likeliest targets of the user's next new link, or with `linked`, next link.
 
-        With a "long" `horizon`, it is any such link of the coming period. The rules `where`,
+        With a "long" `horizon`, it is any such link of the coming period. `text` is the post
+        that will carry the link, or a newcomer's bio. The rules `where`,
         `exclude` and `among` say who may be in the list, and change nobody's score.
         """
         if k < 0:
             raise ValueError(f"k must not be negative, but is {k}")
-        asked = self._asked(user, linked, kind, horizon)
+        asked = self._asked(user, linked, kind, horizon, text)
         with self._under(where, exclude, among) as allowed:
             if allowed is None:
                 targets, scores, _ = self._top(asked, min(k, SLOTS))
@@ -81,6 +90,7 @@ class Scorer(Describer):
         linked: bool = False,
         kind: str | None = None,
         horizon: Horizon = "next",
+        text: str | None = None,
         where: Where | None = None,
         exclude: Iterable[Id] = (),
         among: Iterable[Id] | None = None,
@@ -89,7 +99,24 @@ class Scorer(Describer):
         rows = self._rows(targets)
         with self._under(where, exclude, among) as allowed:
             rows = rows if allowed is None else rows * np.isin(rows, allowed)
-            return self._scores(self._asked(user, linked, kind, horizon), rows)
+            return self._scores(self._asked(user, linked, kind, horizon, text), rows)
+
+    def score_pairs(self, sources: Iterable[Id], targets: Iterable[Id]) -> Array:
+        """The chance that the stream's next link is each pair, so these compare across sources.
+
+        An unknown id stands for any newcomer. Only a pair that may not be suggested scores 0.
+        """
+        source_keys, target_keys = _keys(sources), _keys(targets)
+        if len(source_keys) != len(target_keys):
+            raise InvalidQuestion(
+                f"there are {len(source_keys):,} sources but {len(target_keys):,} targets"
+            )
+        self._read_draft("", 0)
+        actors.estimate_total(self._actors)
+        order, scores = np.argsort(source_keys), np.zeros(len(source_keys))
+        pairs = source_keys[order], target_keys[order]
+        scoring.scores_of_pairs(self._context, self._actors, *pairs, order, scores)
+        return scores
 
     def affinity(self, user: Id, targets: Iterable[Id]) -> Array:
         """The topic model's regression value for each target.
@@ -109,11 +136,12 @@ class Scorer(Describer):
         linked: bool = False,
         kind: str | None = None,
         horizon: Horizon = "next",
+        text: str | None = None,
     ) -> Explanation:
         """What the two have in common, and what each group of features adds to the score."""
         pair = self._rows([source, target])
         pair[1:] = self._shown(source, pair[1:], suggesting=False)
-        asked = self._asked(source, linked, kind, horizon)
+        asked = self._asked(source, linked, kind, horizon, text)
         baseline, added = explanation.contributions(*asked, int(pair[1]))
         return Explanation(
             source=str(source),
@@ -135,14 +163,15 @@ class Scorer(Describer):
         linked: bool = False,
         kind: str | None = None,
         horizon: Horizon = "next",
+        text: str | None = None,
     ) -> dict[str, float]:
         """The target's rank among everyone, ties averaged, by the engine and by each heuristic."""
-        state, asked = self._state, self._asked(source, linked, kind, horizon)
+        state, asked = self._state, self._asked(source, linked, kind, horizon, text)
         eligible, row = np.zeros(len(state.users.keys), np.bool_), state.users.find(target)
         scoring.mark_eligible(*asked, eligible)
         if not eligible[row]:
             return {}
-        best, _, shortlisted = self._top(asked, self._context.shortlist)
+        best, _, shortlisted = self._top(asked, self._context.shortlist + MATCHES * bool(text))
         shortlist = best[:shortlisted]
         others = np.flatnonzero(eligible)
         others = others[~np.isin(others, [row, *shortlist])]
@@ -163,11 +192,33 @@ class Scorer(Describer):
         start = self._list_number(kind) * size
         return self._allowed(user, self._state.publisher.published.lists[row, start : start + size])
 
-    def _asked(self, user: Id, linked: bool, kind: str | None, horizon: Horizon) -> Asked:
+    def _asked(
+        self, user: Id, linked: bool, kind: str | None, horizon: Horizon, text: str | None
+    ) -> Asked:
         if horizon not in ("next", "long"):
             raise InvalidQuestion(f"horizon must be 'next' or 'long', but is {horizon!r:.40}")
         key, head = key_of(user), head_of(self._list_number(kind), bool(linked), horizon == "long")
-        return self._context, table.find(self._state.users.table, key), key, head
+        source = table.find(self._state.users.table, key)
+        self._read_draft("" if text is None else text, source)
+        return self._context, source, key, head
+
+    def _read_draft(self, text: str, author: int) -> None:
+        if not isinstance(text, str):
+            raise InvalidQuestion(f"`text` should be a string, but is {text!r:.40}")
+        if len(text) > MAX_TEXT_LENGTH:
+            raise InvalidQuestion(f"`text` has more than {MAX_TEXT_LENGTH:,} characters")
+        if text or self._has_draft:
+            drafts.read(self._context, self._inference, encoded(text), author)
+        self._has_draft = bool(text)
+
+    @cached_property
+    def _inference(self) -> Inference:
+        return Inference(self._state.tokens, self._state.model.priors)
+
+    @cached_property
+    def _actors(self) -> Actors:
+        ranker = self._state.ranker
+        return Actors(self._state.features, ranker.network.gains, ranker.next_actor, actors.ASKING)
 
     @contextmanager
     def _under(
@@ -218,6 +269,12 @@ class Scorer(Describer):
 
     def _everyone(self) -> Array:
         return np.flatnonzero(self._state.users.keys).astype(np.int32)
+
+
+def _keys(users: Iterable[Id]) -> Array:
+    if isinstance(users, str):
+        raise TypeError(f"expected several ids, such as [{users!r}], but got one string")
+    return np.fromiter(map(key_of, users), np.int64)
 
 
 def _ahead(scores: Array, own: float) -> float:

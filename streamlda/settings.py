@@ -101,6 +101,9 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     without: Annotated[
         tuple[FeatureGroup, ...], Meta(description="Groups of features hidden from the ranker.")
     ] = ()
+    freeze: Annotated[
+        bool, Meta(description="Keep the ranker's weights as they are; all else still learns.")
+    ] = False
 
     max_users: Annotated[int, _budget("users")] = 1_000_000
     max_words: Annotated[int, _budget("distinct words")] = 500_000

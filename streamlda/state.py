@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 import numpy as np
+from msgspec.structs import replace
 
 from streamlda.features.store import FeatureStore
 from streamlda.graph.cliques import Cliques
@@ -59,6 +60,7 @@ class State(Struct):
         matched = [directory.column_of(name) for name in settings.match]
         self.publisher = Publisher(settings, self.features, self.policy, matched)
         self.name_kinds(kinds)
+        self.freeze(settings.freeze)
 
         self.budgets = np.array([getattr(settings, f"max_{name}") for name in BUDGETS])
         self.expired = zeros(len(BUDGETS), np.int64)
@@ -94,6 +96,10 @@ class State(Struct):
         self.directory.kinds = kinds
         self.policy.follows = _bits(bit for kind, bit in kinds.items() if is_follow(kind))
         self.ties.mutual_kinds = _bits(kinds[kind] for kind in self.settings.mutual)
+
+    def freeze(self, frozen: bool) -> None:
+        self.settings = replace(self.settings, freeze=frozen)
+        self.ranker.learns = self.features.post_outcomes.learns = not frozen
 
     def new_context(self) -> Context:
         return Context(self.settings, self.indexes, self.policy, self.ranker.network)

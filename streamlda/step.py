@@ -18,6 +18,7 @@ from streamlda.results import Outcome
 from streamlda.state import State
 from streamlda.store import users
 from streamlda.topics.affinity import Blender, pair_affinities
+from streamlda.topics.inference import Inference
 
 _WORTH_SHARING = 50  # events; a smaller step is over before a second thread wakes
 _LISTS_WORTH_SHARING = 12  # which take as long
@@ -45,6 +46,7 @@ class Stepper:
         self.watches = {part: Stopwatch() for part in ("ingest", "sampling", "refits", "scoring")}
         self._contexts = state.new_context(), state.new_context()  # one for each thread
         self._blender = Blender(state.model.regression)
+        self._inference = Inference(state.tokens, state.model.priors)
         self._fit()
 
     def step(
@@ -59,24 +61,26 @@ class Stepper:
 
         # Score the arriving links before anything is learned, or their features would give the
         # answer away. Meanwhile, get the text ready. The last step's sweep may still be running.
-        labels = labelled_links(rows, state.ties, state.posts, state.links.ids, state.policy)
+        labels = labelled_links(rows, state.features, state.posts, state.links.ids, state.policy)
         wanted = labels[: 0 if first is None else None]
         loss, prepared = together(
-            lambda: self._score(labels),
+            lambda: self._score(labels, first is not None),
             lambda: (self._segment(events), self._affinities(wanted)),
             shared,
         )
         text, affinities = prepared
+        self.overlap.finish()
+        with self.watches["scoring"]:
+            state.ranker.learn_drafts(self._contexts[0], self._inference, labels, text)
 
         # Fold the events into the counts, the graph and the cliques, and sample their topics.
         # Meanwhile, train the ranker.
-        self.overlap.finish()
         folded, _ = together(lambda: self._fold_in(events, rows, text), self._train, shared)
         if first is not None:
             outcome.links += records.scored_links(events, rows, folded, wanted, affinities, first)
 
         if folded.changed:
-            self._refit(worsened=state.ranker.drift.worsened(loss, len(labels)))
+            self._refit(worsened=state.ranker.drift.worsened(*loss))
             # Refresh the lists that most need it. Then redraw some of the older tokens, which
             # goes on while the lists are sent and the next step's links are scored.
             self.publish(folded.events, outcome, afterwards=lambda: self._roll(folded))
@@ -114,12 +118,12 @@ class Stepper:
         state = self.state
         yield lambda: recount.recount(state.cliques, state.clock.seq)
         yield from state.model.converging(sweeps)
-        if not state.clock.ordered:
+        if state.ranker.learns and not state.clock.ordered:
             yield from training_on_held_out(self._contexts[0], state.ranker.trainer)
 
-    def _score(self, labels: Array) -> float:
+    def _score(self, labels: Array, all_wanted: bool) -> tuple[float, int]:
         with self.watches["scoring"]:
-            loss = self.state.ranker.score(self._contexts[0], labels)
+            loss = self.state.ranker.score(self._contexts[0], labels, all_wanted)
             self.state.publisher.learn(labels)
             return loss
 

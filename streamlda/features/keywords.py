@@ -36,17 +36,31 @@ class Keywords(Struct):
 
 
 @routine
-def posted(keywords: Keywords, user: int, words: Array) -> None:
-    work, tokens, count = keywords.weighing, keywords.tokens, 1
-    own, weights = keywords.words[user], keywords.weights[user]
-    for position, word in enumerate(words[:MOST_READ]):
+def weigh(
+    tokens: Tokens, post: Array, place_of: Array, words: Array, weights: Array, held: bool
+) -> int:
+    """List a post's distinct words and their weights, from place 1; return where they end.
+
+    `held` says whether the post is among those counted. `place_of` must be zero for every word, and
+    the caller zeroes it again.
+    """
+    count = 1
+    for position, word in enumerate(post[:MOST_READ]):
         weight = _UNIT * rarity(tokens, word) * (1 + 1 / (1 + position / _OPENING))
-        weight *= 1.0 if tokens.vocabulary.rows[word].posts > 1 else _UNSHARED
-        if work.place_of[word]:
-            work.weights[work.place_of[word]] += _REPEATED * weight
+        weight *= 1.0 if tokens.vocabulary.rows[word].posts > held else _UNSHARED
+        if place_of[word]:
+            weights[place_of[word]] += _REPEATED * weight
         else:
-            work.place_of[word], work.words[count], work.weights[count] = count, word, weight
+            place_of[word], words[count], weights[count] = count, word, weight
             count += 1
+    weights[0] = selection.NEVER
+    return count
+
+
+@routine
+def posted(keywords: Keywords, user: int, words: Array) -> None:
+    work, own, weights = keywords.weighing, keywords.words[user], keywords.weights[user]
+    count = weigh(keywords.tokens, words, work.place_of, work.words, work.weights, True)
     for place, word in enumerate(own):
         if work.place_of[word]:
             work.weights[work.place_of[word]] += _REPEATED * weights[place]
@@ -55,7 +69,6 @@ def posted(keywords: Keywords, user: int, words: Array) -> None:
             count += 1
     for word in work.words[:count]:
         work.place_of[word] = 0
-    work.weights[0] = selection.NEVER
     kept = selection.choose(work.weights, count, KEYWORDS, work.chosen)
     for place in range(KEYWORDS):
         own[place] = work.words[work.chosen[place]] if place < kept else 0

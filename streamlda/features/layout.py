@@ -2,6 +2,7 @@
 
     a candidate's row    counters | retrieved | computed
     the source's row     computed | counters
+    a draft's row        matched | computed | sharpness
 
 The pre-ranker sees a candidate's first two blocks. Within a block features go by name, so the
 order in which they are declared changes nothing.
@@ -12,7 +13,7 @@ from typing import get_args
 
 import numpy as np
 
-from streamlda.features import counters, pair, retrieved, user  # noqa: F401 (these register)
+from streamlda.features import counters, draft, pair, retrieved, user  # noqa: F401 (these register)
 from streamlda.features.registry import REGISTERED, Feature
 from streamlda.kernels.jit.vectors import padded
 from streamlda.kernels.structs import Array
@@ -33,12 +34,16 @@ _CHEAP = _block([each.of_candidate() for each in counters.COUNTERS]) + _block(re
 ROW = _CHEAP + _computed("candidate", "pair")
 SOURCE = _computed("source") + _block([each.of_source() for each in counters.COUNTERS])
 INPUTS = ROW + SOURCE
+_SHARPNESS = _computed("sharpness")
+DRAFT = _block(draft.MATCHED) + _computed("draft") + _SHARPNESS
 
 CHEAP_WIDTH, WIDTH, SOURCE_WIDTH = len(_CHEAP), len(ROW), len(SOURCE)
-LABELS = [each.label if each.name else "" for each in INPUTS]
-LOGARITHM = np.array([each.logarithm for each in INPUTS], np.float32)
+DRAFT_AT, DRAFT_WIDTH, SHARPNESS_AT = len(INPUTS), len(DRAFT), len(DRAFT) - len(_SHARPNESS)
+_ALL = INPUTS + DRAFT
+LABELS = [each.label if each.name else "" for each in _ALL]
+LOGARITHM = np.array([each.logarithm for each in _ALL], np.float32)
 GROUPS = sorted(get_args(FeatureGroup))
 
 
 def gains(hidden: Sequence[FeatureGroup]) -> Array:
-    return np.array([each.gain * (each.group not in hidden) for each in INPUTS], np.float32)
+    return np.array([each.gain * (each.group not in hidden) for each in _ALL], np.float32)

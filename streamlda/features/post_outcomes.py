@@ -44,6 +44,7 @@ class PostOutcomes(Struct):
         self.biases = zeros(_COUNT, np.float32)
         self.pending = zeros(_WAIT, _PENDING)
         self.posts = 0
+        self.learns = True
         self.work = _Work()
         self.odds = users.column(self, "odds", np.float32, len(ODDS))
 
@@ -52,7 +53,7 @@ class PostOutcomes(Struct):
 def posted(model: PostOutcomes, author: int, text: Array) -> None:
     post, odds = model.pending[model.posts % _WAIT], model.odds[author]
     model.posts += 1
-    if post.author:
+    if post.author and model.learns:
         _judge(model, post)
     post.signs[:] = 0
     post.seq, post.author = model.activity.clock.seq, author

@@ -13,7 +13,8 @@ from typing import Any, Literal, NamedTuple
 from streamlda.kernels.jit.compiler import Function, inline
 from streamlda.settings import FeatureGroup
 
-Subject = Literal["counter", "retrieved", "candidate", "pair", "source"]
+Computed = Literal["candidate", "pair", "source", "draft", "sharpness"]
+Subject = Computed | Literal["counter", "retrieved", "matched"]
 
 
 class Feature(NamedTuple):
@@ -34,7 +35,7 @@ REGISTERED: dict[str, Feature] = {}
 
 
 def feature(
-    subject: Literal["candidate", "pair", "source"],
+    subject: Computed,
     name: str,
     group: FeatureGroup | None = None,
     *,
@@ -44,7 +45,8 @@ def feature(
 ) -> Callable[[Function], Function]:
     """Register a compiled function of the feature store and one user's row, or a `Pair`.
 
-    A source's features hold for a whole list, so they only steer the hidden layer.
+    A source's features hold for a whole list, so they only steer the hidden layer. Those of a
+    draft also take the `Draft`.
     """
 
     def register(function: Function) -> Function:

@@ -3,8 +3,17 @@
 from collections.abc import Callable
 
 from streamlda.features import activity, counters, layout
+from streamlda.features.draft import Draft
 from streamlda.features.keywords import KEYWORDS
-from streamlda.features.layout import CHEAP_WIDTH, LOGARITHM, SOURCE_WIDTH, WIDTH
+from streamlda.features.layout import (
+    CHEAP_WIDTH,
+    DRAFT_AT,
+    DRAFT_WIDTH,
+    LOGARITHM,
+    SHARPNESS_AT,
+    SOURCE_WIDTH,
+    WIDTH,
+)
 from streamlda.features.pair import Pair
 from streamlda.features.registry import Feature
 from streamlda.features.store import FeatureStore
@@ -27,6 +36,7 @@ def _writer(row: list[Feature], subject: str) -> Callable[..., None]:
 
 _of_candidate, _of_pair = _writer(layout.ROW, "candidate"), _writer(layout.ROW, "pair")
 _of_source = _writer(layout.SOURCE, "source")
+_of_draft, _of_sharpness = _writer(layout.DRAFT, "draft"), _writer(layout.DRAFT, "sharpness")
 
 
 @inline
@@ -72,6 +82,26 @@ def of_pair(features: FeatureStore, gains: Array, pair: Pair, retrieved: Array, 
 def finish(gains: Array, row: Array) -> None:
     for start in range(CHEAP_WIDTH, WIDTH, LANES):
         store(row, start, _transformed(load(row, start), gains, start))
+
+
+@routine
+def of_draft(
+    features: FeatureStore, gains: Array, draft: Draft, target: int, matched: Array, row: Array
+) -> None:
+    """All but the sharpness."""
+    store(row, 0, load(matched, 0))
+    _of_draft(row, features, draft, target)
+    for start in range(0, SHARPNESS_AT, LANES):
+        store(row, start, _transformed(load(row, start), gains, DRAFT_AT + start))
+
+
+@routine
+def of_sharpness(
+    features: FeatureStore, gains: Array, draft: Draft, source: int, row: Array
+) -> None:
+    _of_sharpness(row, features, draft, source)
+    for start in range(SHARPNESS_AT, DRAFT_WIDTH, LANES):
+        store(row, start, _transformed(load(row, start), gains, DRAFT_AT + start))
 
 
 @inline

@@ -102,12 +102,14 @@ def to_format_2(arrays: Arrays) -> tuple[str, ...]:
             "source": _labels("source: ", _SOURCE) + _labels("source: ", _COUNTERS),
             "priority": _labels("", _COUNTERS) + _labels("", _NEWS) + [""] * 8,
             "heads": ["new", "all", "long new", "long all"],
+            "draft": [],
         }
     )
     return (
         *("wishes.", "blocks.entries", "blocks.blockers.", "blocks.of_", "sorts.items"),
         *("standing.", "snapshots.", "attributes.", "indexes.by_attribute", "sorts.acted"),
         *("published.expiries", "priority.usual_rank", "sorts.changed", "exposure.", "languages."),
+        *("network.tallies", "network.draft_", "draft_", "next_actor.", "replay.repeats"),
     )
 
 

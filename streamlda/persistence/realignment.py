@@ -5,6 +5,7 @@ A kind that is new starts from the weights for any kind.
 """
 
 from collections.abc import Hashable, Sequence
+from itertools import pairwise
 
 import msgspec
 import numpy as np
@@ -19,6 +20,7 @@ from streamlda.settings import Settings
 Head = tuple[str, str | None]  # its name, and its kind or None for any
 
 _WEIGHTS = "network.weights", "trainer.parameters", "trainer.first_moment", "trainer.second_moment"
+_CHOICES = {"draft_new": "draft", "draft_all": "draft", "next_actor": "source"}  # and their labels
 
 
 class Labels(msgspec.Struct):
@@ -30,12 +32,13 @@ class Labels(msgspec.Struct):
     source: list[str]
     priority: list[str]
     heads: list[str]
+    draft: list[str]
 
     @classmethod
     def present(cls) -> "Labels":
-        cheap, computed = layout.CHEAP_WIDTH, layout.WIDTH
-        blocks = layout.LABELS[:cheap], layout.LABELS[cheap:computed], layout.LABELS[computed:]
-        return cls(counters.LABELS, *blocks, priority.LABELS, HEAD_NAMES)
+        ends = 0, layout.CHEAP_WIDTH, layout.WIDTH, layout.DRAFT_AT, None
+        cheap, computed, source, draft = (layout.LABELS[a:b] for a, b in pairwise(ends))
+        return cls(counters.LABELS, cheap, computed, source, priority.LABELS, HEAD_NAMES, draft)
 
     @property
     def row(self) -> list[str]:
@@ -65,8 +68,12 @@ def realign(arrays: Arrays, old: Labels, before: Settings, after: Settings) -> N
         old_heads, heads = old.of_heads(old_kinds), new.of_heads(like)
         for name in _WEIGHTS:
             arrays[name] = _moved(arrays[name], old.of_weights(old_heads), new.of_weights(heads))
-        biases = arrays["network.biases"].reshape(len(old_heads), -1).T
-        arrays["network.biases"] = _moved(biases, old_heads, heads).T.reshape(-1, 2)
+        for name in {"network.biases", "network.tallies"} & arrays.keys():
+            by_head = arrays[name].reshape(len(old_heads), -1).T
+            arrays[name] = _moved(by_head, old_heads, heads).T.reshape(2 * len(heads), -1)
+        for model, block in _CHOICES.items():
+            for name in {f"{model}.weights", f"{model}.second_moment"} & arrays.keys():
+                arrays[name] = _moved(arrays[name], getattr(old, block), getattr(new, block))
         for name in "replay.means", "replay.variances":
             arrays[name] = _moved(arrays[name], old.row + old.source, new.row + new.source)
         for name in "priority.weights", "priority.means", "priority.second_moment":

@@ -46,6 +46,7 @@ def names_in(fields: str) -> dict[str, str]:
     return {each.partition("=")[0]: each.rpartition("=")[2] for each in fields.split()}
 
 
+_CHOICE = "weights second_moment lessons"
 _INTERACTION = "user seq"
 _SNAPSHOT = "rows source logits users seq count head user"
 _HISTORY = """received_at received_new_at sent_at sent_new_at posted_at joined_at returned_at
@@ -137,11 +138,15 @@ ARRAYS = {
     **_each("sorts", "policy.sorts", "of_user links totals acted used items changed"),
     "attributes.values": Saved("policy.attributes.values"),
     # The ranker
-    **_each("network", "ranker.network", "weights biases"),
+    **_each("network", "ranker.network", "weights biases tallies draft_tallies"),
+    **_each("draft_new", "ranker.network.draft_new", _CHOICE),
+    **_each("draft_all", "ranker.network.draft_all", _CHOICE),
+    **_each("next_actor", "ranker.next_actor", _CHOICE),
     "snapshots.kept": Saved("ranker.snapshots.kept", _SNAPSHOT, grows=True),
     **_each("snapshots", "ranker.snapshots", "place_of taken owed of_strangers strangers"),
     "replay.examples": Saved("ranker.replay.examples", "rows source offsets head outcome", True),
     **_each("replay", "ranker.replay", "count means variances random=random.state"),
+    **_each("replay", "ranker.replay", "repeats repeats_at_once"),
     **_each("trainer", "ranker.trainer", "parameters first_moment second_moment"),
     **_each("trainer", "ranker.trainer", "paid seen owed steps"),
     **_each("drift", "ranker.drift", "readings count loss links alarms"),
@@ -165,6 +170,7 @@ NOT_SAVED = {
     *("policy.follows", "policy.sorts.predicted", "policy.sorts.suggested", "ties.mutual_kinds"),
     *("policy.attributes.exposures", "publisher.exposure.readers", "publisher.exposure.share"),
     *("publisher.head", "publisher.matched", "publisher.published.may_expire"),
+    *("ranker.learns", "features.post_outcomes.learns"),
     "ties.modelled_kinds",
     "tokens.counts.topics",
     *(f"vocabulary.languages.{name}" for name in ("table.entries", "table.size", "lists")),

@@ -7,26 +7,38 @@ So scores are probabilities, and what is left of 1 belongs to people not yet see
 import numpy as np
 
 from streamlda.features import rows, standing
-from streamlda.features.layout import LABELS, SOURCE_WIDTH, WIDTH
+from streamlda.features.layout import (
+    DRAFT_AT,
+    DRAFT_WIDTH,
+    LABELS,
+    SHARPNESS_AT,
+    SOURCE_WIDTH,
+    WIDTH,
+)
 from streamlda.features.pair import Pair
 from streamlda.graph.ties import IN, OUT
 from streamlda.kernels import selection
+from streamlda.kernels.choice import ChoiceModel
 from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, routine
 from streamlda.kernels.jit.vectors import LANES, load, store
 from streamlda.kernels.structs import Array, Scratch, zeros
 from streamlda.policy.filters import Filter
 from streamlda.policy.rules import Policy
-from streamlda.ranking import network
+from streamlda.ranking import calibration, network
+from streamlda.ranking.calibration import ANYONE, FIRST, NEWCOMER
 from streamlda.ranking.network import HIDDEN, TILE, Network
-from streamlda.retrieval import candidates, preranker, sources
+from streamlda.retrieval import candidates, drafts, preranker, sources
 from streamlda.retrieval.candidates import Candidates, slot_of
+from streamlda.retrieval.drafts import MATCHES, Matches
 from streamlda.retrieval.indexes import Indexes
 from streamlda.retrieval.preranker import PreRanker
 from streamlda.settings import Settings
 
-ANYONE, NEWCOMER, FIRST = 0, 1, 2  # outcomes: the two others, then the shortlist
 _MARKS = LABELS.index("pair: anyone else"), LABELS.index("pair: newcomer")
+_DRAFT_MARKS = tuple(
+    LABELS.index(f"draft: {each}") - DRAFT_AT for each in ("anyone else", "newcomer")
+)
 SHORTLIST = 46  # with the two other outcomes, three vectors of logits; 94 gained under 1%
 _AHEAD = 4  # candidates whose rows are on their way from memory
 
@@ -51,15 +63,21 @@ class Context(Scratch):
         self.shortlist = max(SHORTLIST, 2 * settings.list_size)
         self.about_source = zeros(SOURCE_WIDTH, np.float32)
         self.source_input = zeros(HIDDEN, np.float32)  # what that adds to the hidden layer
+        self.matches = Matches(self.candidates)
+        self.reads_drafts = "text" not in settings.without
+        self.about_draft = zeros(DRAFT_WIDTH, np.float32)
+        self.sharpness = 1.0  # a draft multiplies the network's logits by this
 
-        room = FIRST + (len(model.predicted) + 1) * self.shortlist + TILE
+        room = FIRST + (len(model.predicted) + 1) * self.shortlist + MATCHES + TILE
         self.described = FIRST  # rows in use
         self.described_users = zeros(room, np.int32)
         self.rows = zeros((room, WIDTH), np.float32)
         self.hidden = zeros((room, HIDDEN), np.float32)
         self.penalties = zeros(room, np.float32)
+        self.draft_rows = zeros((room, DRAFT_WIDTH), np.float32)
+        self.draft_logits = zeros(room, np.float32)
 
-        room = FIRST + self.shortlist + LANES
+        room = FIRST + self.shortlist + MATCHES + LANES
         self.head = 0
         self.count = 0  # of outcomes
         self.users = zeros(room, np.int32)
@@ -68,6 +86,7 @@ class Context(Scratch):
         self.chances = zeros(room, np.float32)
         self.log_total = 0.0
         self.floor = 0.0  # each known user's part of "anyone else"
+        self.curve = zeros(LANES, np.float32)  # of calibration
 
     def fit(self) -> None:
         """Call when the users or the words may have grown."""
@@ -76,15 +95,22 @@ class Context(Scratch):
             self.filter.excluded,
             self.pair.words,
             self.pair.keywords,
+            self.matches.place_of,
+            self.matches.draft.weights,
         ):
             each.fit()
 
 
 @routine
 def begin(context: Context, source: int, source_key: int, is_long: bool) -> None:
-    """Source 0 is a stranger. Must be followed by `end`, with each head ranked once at most."""
+    """Source 0 is a stranger. Must be followed by `end`, with each head ranked once at most.
+
+    With a draft, only one head may be.
+    """
     context.pair.source, context.described = source, FIRST
     sources.generate(context.candidates, source, source_key, is_long)
+    if has_draft(context):
+        drafts.generate(context.matches)
     rows.lay_out_source(context.features, context.pair, 1.0)
     rows.of_source(context.features, context.network.gains, source, context.about_source)
     network.from_source(context.network.weights, context.about_source, context.source_input)
@@ -93,7 +119,19 @@ def begin(context: Context, source: int, source_key: int, is_long: bool) -> None
 @routine
 def end(context: Context) -> None:
     rows.lay_out_source(context.features, context.pair, 0.0)
+    if has_draft(context):
+        drafts.clear(context.matches)
     candidates.clear(context.candidates)
+
+
+@inline
+def has_draft(context: Context) -> bool:
+    return context.matches.draft.count != 0
+
+
+@inline
+def draft_model(context: Context, head: int) -> ChoiceModel:
+    return context.network.draft_all if network.is_for_all(head) else context.network.draft_new
 
 
 @inline
@@ -110,7 +148,10 @@ def rank(context: Context, head: int) -> None:
     found, first = context.candidates, context.described
     turn_to(context, head)
     weights = context.network.weights[network.preranker_at(head) :]
-    context.count = FIRST + preranker.shortlist(context.preranker, weights, context.shortlist)
+    count = preranker.shortlist(context.preranker, weights, context.shortlist)
+    if has_draft(context):
+        count = drafts.extend_shortlist(context.matches, context.preranker, count)
+    context.count = FIRST + count
     for outcome in range(FIRST, context.count):
         slot = context.preranker.chosen[outcome - FIRST]
         if not found.rows[slot]:
@@ -120,10 +161,18 @@ def rank(context: Context, head: int) -> None:
         context.users[outcome], context.places[outcome] = found.users[slot], found.rows[slot]
     describe(context, first, context.described)
     _describe_the_others(context)
+    asker, model = 2 * head + (found.source == 0), context.network
+    context.sharpness, tallies = 1.0, model.tallies[asker]
+    if has_draft(context):
+        _weigh_draft(context)
+        tallies = (
+            tallies if network.is_long(head) else model.draft_tallies[network.is_for_all(head)]
+        )
+    calibration.fit(tallies, context.curve)
     for outcome in range(context.count):
         context.logits[outcome] = logit(context, context.places[outcome])
     for outcome in ANYONE, NEWCOMER:
-        context.logits[outcome] += context.network.biases[2 * head + (found.source == 0), outcome]
+        context.logits[outcome] += model.biases[asker, outcome]
     context.log_total = selection.softmax(context.logits, context.count, context.chances)
     context.floor = context.chances[ANYONE] / max(context.features.users.table.size, 1)
 
@@ -133,7 +182,21 @@ def logit(context: Context, row: int) -> float:
     own = network.logit(
         context.network.weights, context.head, context.rows[row], context.hidden[row]
     )
-    return float(own + context.penalties[row])
+    drafted = context.draft_logits[row] if has_draft(context) else np.float32(0)
+    return float(own * context.sharpness + context.penalties[row] + drafted)
+
+
+@routine
+def _weigh_draft(context: Context) -> None:
+    """Set the sharpness, and what the draft adds to the two other outcomes."""
+    gains, weights = context.network.gains, draft_model(context, context.head).weights
+    about, draft = context.about_draft, context.matches.draft
+    rows.of_sharpness(context.features, gains, draft, context.pair.source, about)
+    context.sharpness = vectors.dot(about, weights)
+    _average(context.draft_rows, context.places[FIRST : context.count])
+    for row in ANYONE, NEWCOMER:
+        context.draft_rows[row, _DRAFT_MARKS[row]] = gains[DRAFT_AT + _DRAFT_MARKS[row]]
+        context.draft_logits[row] = vectors.dot(context.draft_rows[row, :SHARPNESS_AT], weights)
 
 
 @inline
@@ -178,3 +241,8 @@ def describe(context: Context, first: int, stop: int) -> None:
         rows.finish(gains, context.rows[row])
     weights, table, hidden = context.network.weights, context.rows[first:], context.hidden[first:]
     network.to_hidden(weights, context.source_input, table, stop - first, hidden)
+    for row in range(first, stop if has_draft(context) else 0):
+        target, own = context.described_users[row], context.draft_rows[row, :SHARPNESS_AT]
+        matched = context.matches.matched[slot_of(found, target)]
+        rows.of_draft(features, gains, context.matches.draft, target, matched, own)
+        context.draft_logits[row] = vectors.dot(own, draft_model(context, context.head).weights)

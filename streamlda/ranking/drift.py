@@ -26,8 +26,8 @@ class Drift(Struct):
         self.links = 0
         self.alarms = 0
 
-    def worsened(self, mean_loss: float, links: int) -> bool:
-        self.loss += mean_loss * links
+    def worsened(self, loss: float, links: int) -> bool:
+        self.loss += loss
         self.links += links
         if self.links < _BLOCK:
             return False

@@ -8,6 +8,7 @@ from streamlda.features.layout import GROUPS, ROW, WIDTH
 from streamlda.kernels.jit.compiler import kernel
 from streamlda.kernels.structs import Array
 from streamlda.ranking import network, scoring
+from streamlda.ranking.calibration import FIRST
 from streamlda.ranking.context import ANYONE, Context, begin, end, logit, rank
 from streamlda.retrieval.candidates import is_eligible
 
@@ -20,6 +21,7 @@ _SUBSETS = np.array(
     np.bool_,
 )
 _STANDING = GROUPS.index("activity")  # the group that a penalty is put down to
+_TEXT = GROUPS.index("text")
 
 
 def contributions(
@@ -50,11 +52,15 @@ def _score_subsets(
     rank(context, head)
     if is_eligible(context.candidates, target):
         real, first = scoring.row_of(context, target), context.described + 1
+        usual = context.draft_logits[FIRST : context.count].sum() / max(context.count - FIRST, 1)
         for subset, is_real in enumerate(_SUBSETS):
             for feature in range(WIDTH):
                 value = context.rows[real if is_real[feature] else ANYONE, feature]
                 context.rows[first + subset, feature] = value
             context.penalties[first + subset] = context.penalties[real] * (subset >> _STANDING & 1)
+            context.draft_logits[first + subset] = (
+                context.draft_logits[real] if subset >> _TEXT & 1 else usual
+            )
         weights, rows, hidden = (
             context.network.weights,
             context.rows[first:],

@@ -1,10 +1,10 @@
 """Trains the long horizon's heads, from snapshots and the links that follow them."""
 
 from streamlda.features.activity import TIMELINE
-from streamlda.kernels import random
+from streamlda.kernels import random, selection
 from streamlda.kernels.jit.compiler import kernel, routine
 from streamlda.kernels.structs import Array, Record
-from streamlda.ranking import replay, snapshots
+from streamlda.ranking import calibration, replay, snapshots
 from streamlda.ranking.context import ANYONE, FIRST, NEWCOMER, Context, begin, end, rank
 from streamlda.ranking.labels import is_example
 from streamlda.ranking.network import HEADS_EACH, LONG_ALL, LONG_NEW
@@ -53,7 +53,7 @@ def _learn(
     model, head = context.network, snapshot.head
     if is_example(labels, number, model.predicted[head], model.excluded[head]):
         outcome = _outcome(context, snapshot, labels[number].target)
-        _calibrate(model.biases[2 * head + (snapshot.user == 0)], snapshot, outcome)
+        _calibrate(context, snapshot, outcome)
         if outcome >= FIRST:
             snapshots.restore(snapshot, context)
             replay.add_among_shortlisted(buffer, context, outcome)
@@ -70,14 +70,19 @@ def _outcome(context: Context, snapshot: Record, target: int) -> int:
 
 
 @routine
-def _calibrate(biases: Array, snapshot: Record, outcome: int) -> None:
+def _calibrate(context: Context, snapshot: Record, outcome: int) -> None:
     """Most later links miss the shortlist. As examples they would flatten its order, so they
     teach only how likely a miss is.
     """
-    anyone = 2.0 ** (snapshot.logits[ANYONE] + biases[ANYONE])
-    newcomer = 2.0 ** (snapshot.logits[NEWCOMER] + biases[NEWCOMER])
-    total = anyone + newcomer
-    for logit in snapshot.logits[FIRST : snapshot.count]:
-        total += 2.0**logit
-    biases[ANYONE] += _BIAS_RATE * ((outcome == ANYONE) - anyone / total)
-    biases[NEWCOMER] += _BIAS_RATE * ((outcome == NEWCOMER) - newcomer / total)
+    asker, logits, chances = (
+        2 * snapshot.head + (snapshot.user == 0),
+        context.logits,
+        context.chances,
+    )
+    biases = context.network.biases[asker]
+    for each in range(snapshot.count):
+        logits[each] = snapshot.logits[each] + (biases[each] if each < FIRST else 0)
+    selection.softmax(logits, snapshot.count, chances)
+    for each in ANYONE, NEWCOMER:
+        biases[each] += _BIAS_RATE * ((outcome == each) - chances[each])
+    calibration.learn(context.network.tallies[asker], chances, snapshot.count, outcome)

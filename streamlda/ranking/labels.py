@@ -1,37 +1,31 @@
-"""Scores arriving links against the state before them, and turns each into training examples."""
-
-import math
+"""Labels each arriving link with what the state knew of it beforehand."""
 
 import numpy as np
 
-from streamlda.features import standing
+from streamlda.features.store import FeatureStore
 from streamlda.graph import ties
-from streamlda.graph.ties import ANY_KIND, Ties
-from streamlda.kernels import random, table
-from streamlda.kernels.jit.compiler import inline, kernel, routine
+from streamlda.graph.ties import ANY_KIND
+from streamlda.kernels import table
+from streamlda.kernels.jit.compiler import kernel, routine
 from streamlda.kernels.structs import Array, Record, record
 from streamlda.policy.rules import Policy, ignores_link
-from streamlda.ranking import replay, scoring
-from streamlda.ranking.context import Context, begin, end, rank
-from streamlda.ranking.network import ALL_LINKS, HEADS_EACH, NEW_LINKS
-from streamlda.ranking.replay import ReplayBuffer
-from streamlda.retrieval.candidates import is_eligible
 from streamlda.store import id_index
 from streamlda.store.batch import FOLDED, LINK, POST
 from streamlda.store.id_index import IdIndex
 from streamlda.store.posts import Posts
-
-_AS_STRANGER = 0.2  # share of new links that also teach what to suggest to someone unknown
-_LEAST_SCORE = 1e-6  # in the loss, as a link to someone unknown scores 0
 
 _LABEL = record(
     event=np.int32,
     source=np.int32,  # rows; 0 for someone not seen before
     target=np.int32,
     rank=np.int32,  # among new links; 0 if off the shortlist
+    carrier=np.int16,  # the new post of this step that carries the link, or -1
     first=np.int16,  # the step's first label with the same source
     is_new=np.bool_,
     counts=np.bool_,  # drawn by its source's standing
+    is_sampled=np.bool_,  # on a source's first label: drawn to teach the heads for all links
+    continues=np.bool_,  # it has the time of an earlier step
+    repeats=np.bool_,  # and its pair has linked at that time already
     source_key=np.int64,
     target_key=np.int64,
     kind=np.int64,  # as a bit
@@ -41,16 +35,21 @@ _LABEL = record(
 
 
 def labelled_links(
-    events: Array, graph: Ties, posts: Posts, links: IdIndex, policy: Policy
+    events: Array, features: FeatureStore, posts: Posts, links: IdIndex, policy: Policy
 ) -> Array:
     """A label for each link that looks like being folded in."""
     labels = np.zeros(len(events), _LABEL)
-    return labels[: _label(events, graph, posts, links, policy, labels)]
+    return labels[: _label(events, features, posts, links, policy, labels)]
 
 
 @kernel
 def _label(
-    events: Array, graph: Ties, posts: Posts, links: IdIndex, policy: Policy, labels: Array
+    events: Array,
+    features: FeatureStore,
+    posts: Posts,
+    links: IdIndex,
+    policy: Policy,
+    labels: Array,
 ) -> int:
     count = 0
     for index, event in enumerate(events):
@@ -67,7 +66,10 @@ def _label(
         label.source_key, label.target_key = event.actor, target_key
         label.source = table.find(posts.users.table, event.actor)
         label.target = table.find(posts.users.table, target_key)
-        label.kinds_before = graph.rows[ties.find(graph, label.source, label.target)].kinds
+        tie = features.ties.rows[ties.find(features.ties, label.source, label.target)]
+        label.kinds_before, label.continues = tie.kinds, event.time == features.clock.time
+        label.repeats = tie.kinds != 0 and event.time == tie.time
+        label.carrier = _carrier_of(posts, events[:index], event)
         for earlier in labels[:count]:
             if earlier.source_key == label.source_key:
                 label.first = earlier.first
@@ -88,64 +90,15 @@ def _author_of(posts: Posts, earlier_events: Array, post_key: int) -> int:
     return 0
 
 
-@kernel
-def score_and_keep(context: Context, buffer: ReplayBuffer, labels: Array) -> float:
-    """Give each label its score, and keep its examples. Return the mean loss, in bits."""
-    predicted, excluded = context.network.predicted, context.network.excluded
-    for label in labels:
-        weight = standing.weight(context.features.standing, label.source)
-        label.counts = weight == 1 or random.uniform(buffer.random) < weight
-    for first, label in enumerate(labels):
-        if label.first == first:
-            begin(context, label.source, label.source_key, False)
-            for new_links in range(0, len(predicted), HEADS_EACH):
-                for head in new_links, new_links + ALL_LINKS:
-                    _score_source(context, buffer, labels, first, head)
-            end(context)
-
-    begin(context, 0, 0, False)
-    for head in range(NEW_LINKS, len(predicted), HEADS_EACH):
-        ranked = False
-        for number, label in enumerate(labels):
-            teaches = is_example(labels, number, predicted[head], excluded[head])
-            if teaches and label.source and random.uniform(buffer.random) < _AS_STRANGER:
-                if not ranked:
-                    rank(context, head)
-                ranked = True
-                _keep(buffer, context, label)
-    end(context)
-    loss = 0.0
-    for label in labels:
-        loss -= math.log2(label.score + _LEAST_SCORE) / len(labels)
-    return loss
-
-
 @routine
-def _score_source(
-    context: Context, buffer: ReplayBuffer, labels: Array, first: int, head: int
-) -> None:
-    """One head's work on all the labels that share the source of label `first`."""
-    predicted, excluded = context.network.predicted[head], context.network.excluded[head]
-    ranked = False
-    for number in range(first, len(labels)):
-        label = labels[number]
-        teaches = label.first == first and is_example(labels, number, predicted, excluded)
-        if teaches or (head == ALL_LINKS and label.first == first):
-            if not ranked:
-                rank(context, head)
-            ranked = True
-            if head == ALL_LINKS:
-                label.score = scoring.score(context, label.target)
-            if head == NEW_LINKS:
-                label.rank = scoring.shortlist_rank(context, label.target)
-            if teaches:
-                _keep(buffer, context, label)
-
-
-@inline
-def _keep(buffer: ReplayBuffer, context: Context, label: Record) -> None:
-    if label.counts and (not label.target or is_eligible(context.candidates, label.target)):
-        replay.add_link(buffer, context, label.target)
+def _carrier_of(posts: Posts, earlier_events: Array, link: Record) -> int:
+    """The post that the link names, or else its source's of the same time."""
+    for index in range(len(earlier_events) - 1, -1, -1):
+        post = earlier_events[index]
+        is_own = post.type == POST and post.actor == link.actor and post.status == FOLDED
+        if is_own and (post.id == link.post if link.post else post.time == link.time):
+            return -1 if id_index.find(posts.ids, post.id) else index
+    return -1
 
 
 @routine

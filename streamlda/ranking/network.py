@@ -11,11 +11,13 @@ import numpy as np
 from streamlda.features import layout
 from streamlda.features.layout import CHEAP_WIDTH, SOURCE_WIDTH, WIDTH
 from streamlda.graph.ties import ANY_KIND
+from streamlda.kernels.choice import ChoiceModel
 from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, routine
 from streamlda.kernels.jit.vectors import LANES, load, store
 from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Struct, zeros
+from streamlda.ranking import calibration
 from streamlda.settings import Settings
 
 HIDDEN = 32  # a wider layer gained under 1%
@@ -45,6 +47,11 @@ class Network(Struct):
         # What a long head adds to the logits of "anyone else" and "newcomer". Each head has a
         # row for known sources, then one for strangers.
         self.biases = zeros((2 * len(self.predicted), 2), np.float32)
+        self.tallies = zeros((2 * len(self.predicted), calibration.TALLIES), np.float32)  # likewise
+        # With a draft, these adjust any head for new links, and any for all links.
+        self.draft_new = ChoiceModel([feature.start for feature in layout.DRAFT])
+        self.draft_all = ChoiceModel([feature.start for feature in layout.DRAFT])
+        self.draft_tallies = zeros((2, calibration.TALLIES), np.float32)
         self.gains = layout.gains(settings.without)
         self.weights = zeros(HEADS_AT + len(self.predicted) * HEAD_SIZE, np.float32)
         spread = _START_SPREAD / INPUTS**0.5
@@ -67,6 +74,11 @@ def list_of(head: int) -> int:
 @inline
 def is_long(head: int) -> bool:
     return head % HEADS_EACH >= LONG_NEW
+
+
+@inline
+def is_for_all(head: int) -> int:
+    return head % 2
 
 
 @inline

@@ -6,10 +6,11 @@ from streamlda.features.store import FeatureStore
 from streamlda.kernels.jit.compiler import kernel
 from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Struct
-from streamlda.ranking import horizon, training
+from streamlda.ranking import actors, drafts, horizon, training
+from streamlda.ranking.actors import Actors
 from streamlda.ranking.context import Context
 from streamlda.ranking.drift import Drift
-from streamlda.ranking.labels import score_and_keep
+from streamlda.ranking.examples import score_and_keep
 from streamlda.ranking.network import LONG_NEW, NEW_LINKS, Network, preranker_at
 from streamlda.ranking.replay import ReplayBuffer
 from streamlda.ranking.snapshots import Snapshots
@@ -18,6 +19,7 @@ from streamlda.retrieval import popular
 from streamlda.retrieval.indexes import seen_with, used_topics
 from streamlda.settings import Settings
 from streamlda.store.users import LINKED, WROTE
+from streamlda.topics.inference import Inference
 
 
 class Ranker(Struct):
@@ -27,23 +29,35 @@ class Ranker(Struct):
         self.replay = ReplayBuffer(generator)
         self.trainer = Trainer(self.network, self.replay)
         self.snapshots = Snapshots(features.users.slab, features.clock)
+        self.next_actor = actors.new_model()
+        self._actors = Actors(features, self.network.gains, self.next_actor, actors.LEARNING)
         self.drift = Drift()
+        self.learns = True
 
-    def score(self, context: Context, labels: Array) -> float:
-        """Score the arriving links, and keep them as examples. Return their mean loss."""
+    def score(self, context: Context, labels: Array, all_wanted: bool) -> tuple[float, int]:
+        """Score the arriving links, and keep them as examples. Return a sample's loss and size."""
         if not len(labels):
-            return 0.0
+            return 0.0, 0
         self.replay.reserve(len(self.network.predicted) * len(labels))
-        loss = score_and_keep(context, self.replay, labels)
-        horizon.learn(context, self.snapshots, self.replay, labels)
+        loss = score_and_keep(context, self.replay, labels, all_wanted, bool(self.learns))
+        if self.learns:
+            horizon.learn(context, self.snapshots, self.replay, labels)
+            actors.learn(self._actors, self.replay.random, labels)
         return loss
 
+    def learn_drafts(
+        self, context: Context, inference: Inference, labels: Array, text: tuple[Array, Array]
+    ) -> None:
+        if self.learns and len(labels) and len(text[0]):
+            drafts.learn(context, inference, self.replay.random, labels, *text)
+
     def take_snapshots(self, context: Context, events: int) -> None:
-        if count := self.snapshots.earn(events):
+        if self.learns and (count := self.snapshots.earn(events)):
             horizon.take_snapshots(context, self.snapshots, self.replay, count)
 
     def train(self) -> None:
-        training.train(self.trainer)
+        if self.learns:
+            training.train(self.trainer)
 
 
 @kernel

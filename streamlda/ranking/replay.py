@@ -23,6 +23,7 @@ from streamlda.ranking.context import ANYONE, FIRST, NEWCOMER, Context
 from streamlda.retrieval.candidates import SLOTS, is_eligible, slot_of
 
 CAPACITY = 16_384  # a longer memory gained under 1%
+_SCARCE = 4000  # examples
 UNTAUGHT = -1  # as an outcome: the example is for the pre-ranker alone
 PASSED_OVER = 12  # the first such row; these hold only the features that the pre-ranker sees
 FIXED_POINT = 2**15 / (MOST_VALUE + 1)
@@ -56,11 +57,18 @@ class ReplayBuffer(Struct):
             WIDTH + SOURCE_WIDTH, np.float32
         )  # of the negatives, then of the sources
         self.variances = np.zeros_like(self.means)
+        self.repeats = self.repeats_at_once = 0.0  # links by a tied pair; those at the tie's time
         self.draw = _Draw()
 
     def reserve(self, count: int) -> None:
         if len(self.examples) < (needed := min(self.count + count, CAPACITY)):
             self.examples = lengthened(self.examples, needed, CAPACITY)
+
+
+@inline
+def scarcity(buffer: ReplayBuffer) -> float:
+    """It falls from 1 as examples come."""
+    return _SCARCE / (_SCARCE + buffer.count)
 
 
 @routine

@@ -1,12 +1,15 @@
 """Reads scores and lists off a ranked context."""
 
-from streamlda.kernels import selection
+from streamlda.kernels import selection, table
 from streamlda.kernels.jit.compiler import inline, kernel, routine
 from streamlda.kernels.selection import NEVER
 from streamlda.kernels.structs import Array
 from streamlda.policy.filters import accepts
-from streamlda.ranking import network
+from streamlda.ranking import actors, calibration, network
+from streamlda.ranking.actors import Actors
+from streamlda.ranking.calibration import NEWCOMER
 from streamlda.ranking.context import FIRST, Context, begin, describe, end, logit, rank, turn_to
+from streamlda.ranking.network import ALL_LINKS
 from streamlda.retrieval import preranker, sources
 from streamlda.retrieval.candidates import SLOTS, is_eligible, slot_of
 
@@ -44,7 +47,8 @@ def shortlist_rank(context: Context, target: int) -> int:
 def chance(context: Context, own_logit: float, shortlisted: bool) -> float:
     """Off the shortlist, the score stays under the floor, but still follows the logit."""
     own: float = 2.0 ** min(max(own_logit - context.log_total, -60), 60)
-    return own + context.floor if shortlisted else 1 / (1 / own + 1 / context.floor)
+    own = own + context.floor if shortlisted else 1 / (1 / own + 1 / context.floor)
+    return calibration.apply(context.curve, own)
 
 
 @routine
@@ -128,6 +132,24 @@ def scores_of(
     for place, target in enumerate(targets):
         scores[place] = score(context, target)
     end(context)
+
+
+@kernel
+def scores_of_pairs(
+    context: Context, who: Actors, keys: Array, target_keys: Array, places: Array, scores: Array
+) -> None:
+    """Write, at its place, each pair's chance of being the next link. `keys` must be sorted."""
+    users = context.features.users.table
+    for number, key in enumerate(keys):
+        source, target = table.find(users, key), table.find(users, target_keys[number])
+        if not number or key != keys[number - 1]:
+            begin(context, source, key, False)
+            rank(context, ALL_LINKS)
+        if key != target_keys[number]:
+            given_source = score(context, target) if target else context.chances[NEWCOMER]
+            scores[places[number]] = actors.chance(who, source) * given_source
+        if number == len(keys) - 1 or key != keys[number + 1]:
+            end(context)
 
 
 @kernel

@@ -26,11 +26,18 @@ from streamlda.ranking.network import (
     PRERANKER_AT,
     Network,
 )
-from streamlda.ranking.replay import CAPACITY, FIXED_POINT, PASSED_OVER, UNTAUGHT, ReplayBuffer
+from streamlda.ranking.replay import (
+    CAPACITY,
+    FIXED_POINT,
+    PASSED_OVER,
+    UNTAUGHT,
+    ReplayBuffer,
+    scarcity,
+)
 
 _BATCH = 32  # examples, which repay the pass over all weights that each step takes
 _FRESH = 12  # places in a batch for examples that have not yet been in one
-_SCARCE = 4000  # examples; while there are fewer, they are replayed more, and weights decay more
+# While examples are scarce, they are replayed more, and weights decay more.
 _REPLAYS, _SCARCE_REPLAYS = 2, 10  # of each example; more cost time, and overfit
 _DECAY, _SCARCE_DECAY = 0.15, 2.0  # times the rate
 # A long head decays towards its base. Its pre-ranker sees only the shortlist, so is held closer.
@@ -88,7 +95,7 @@ def train(trainer: Trainer) -> None:
     """Run the batches that new examples have earned: more of them while examples are scarce."""
     replay = trainer.replay
     trainer.owed += (replay.count - trainer.paid) * (
-        _REPLAYS + _SCARCE_REPLAYS * _scarcity(trainer)
+        _REPLAYS + _SCARCE_REPLAYS * scarcity(trainer.replay)
     )
     trainer.paid = replay.count
     while trainer.owed >= _BATCH and replay.count:
@@ -103,11 +110,6 @@ def train(trainer: Trainer) -> None:
                 number = random.integer(replay.random, min(replay.count, CAPACITY))
             add_gradient(trainer.work, replay.examples[number])
         _descend(trainer)
-
-
-@inline
-def _scarcity(trainer: Trainer) -> float:
-    return _SCARCE / (_SCARCE + trainer.replay.count)
 
 
 @inline
@@ -214,7 +216,7 @@ def _descend(trainer: Trainer) -> None:
             )
     trainer.steps += 1
     rate = _RATE + _EARLY_RATE / (1 + trainer.steps / _EARLY_STEPS)
-    decay = rate * (_DECAY + _SCARCE_DECAY * _scarcity(trainer))
+    decay = rate * (_DECAY + _SCARCE_DECAY * scarcity(trainer.replay))
     summed = _STEPS.memory * (1 - (1 - 1 / _STEPS.memory) ** trainer.steps)  # the bias correction
     rate *= math.sqrt(summed)
     for start in range(0, len(parameters), LANES):

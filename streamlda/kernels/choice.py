@@ -1,0 +1,46 @@
+"""A softmax over rows of features, linear in them, that learns from one choice at a time."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from streamlda.kernels import random
+from streamlda.kernels.jit import vectors
+from streamlda.kernels.jit.compiler import routine
+from streamlda.kernels.jit.vectors import LANES, load, store
+from streamlda.kernels.optimiser import Adaptive, adapt
+from streamlda.kernels.random import Random
+from streamlda.kernels.structs import Array, Struct
+
+_RATE, _STEPS = 0.15, Adaptive(memory=20_000, prior=10.0)  # few weights, so they can learn fast
+# So few weights are soon learned. Past the first lessons, chances to learn are taken ever less.
+_FIRST_LESSONS, _LEAST_TAKEN = 200, 0.01
+
+
+class ChoiceModel(Struct):
+    """Logits are in bits."""
+
+    def __init__(self, starts: Sequence[float]) -> None:
+        self.weights = np.array(starts, np.float32)
+        self.second_moment = np.zeros_like(self.weights)
+        self.lessons = 0
+
+
+@routine
+def wants_lesson(model: ChoiceModel, generator: Random) -> bool:
+    if random.uniform(generator) > max(_FIRST_LESSONS / (model.lessons + 1), _LEAST_TAKEN):
+        return False
+    model.lessons += 1
+    return True
+
+
+@routine
+def learn(model: ChoiceModel, rows: Array, chances: Array, chosen: Array) -> None:
+    """One gradient step. `chances` are the model's for `rows`, and `chosen` is a row like those."""
+    for start in range(0, len(model.weights), LANES):
+        slope = load(chosen, start)
+        for place in range(len(chances)):
+            slope -= load(rows[place], start) * vectors.load_one(chances, place)
+        squares, factor = adapt(_STEPS, load(model.second_moment, start), slope * slope)
+        store(model.second_moment, start, squares)
+        store(model.weights, start, load(model.weights, start) + _RATE * factor * slope)
