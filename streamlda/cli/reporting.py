@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 def show_report(report: "Report") -> None:
     _show_methods(report)
     _show_groups(report)
+    if report.drafts:
+        _show_drafts(report)
     if report.reliability:
         _heading("Are scores probabilities? Where first-time links went")
         show_table(
@@ -54,6 +56,21 @@ def _show_groups(report: "Report") -> None:
         rows.append((name, OURS, *_cells(ours), _interval(group.lift, ".2f")))
         rows.append((f"  {group.links:,} links", group.best_heuristic, *_cells(rival), ""))
     show_table(["links", "method", *_headings(report), ">MRR ratio"], rows)
+
+
+def _show_drafts(report: "Report") -> None:
+    _heading("Drafts: MRR within a list, on first-time links that a post carried")
+    rows = [
+        (
+            name,
+            f"{group.links:,}",
+            _interval(group.without_text, ".3f"),
+            _interval(group.with_text, ".3f"),
+            _interval(group.lift, ".2f") if group.lift else "",
+        )
+        for name, group in report.drafts.items()
+    ]
+    show_table(["sources", ">links", ">without its text", ">with it", ">ratio"], rows)
 
 
 def _heading(text: str) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec import Struct
 from msgspec.structs import replace
 
+from streamlda.evaluation.drafts import DraftFigures, carried_texts, draft_figures
 from streamlda.evaluation.figures import Band, Figures, figures, group_figures, reliability
 from streamlda.evaluation.lists import Spread, spread_now
 from streamlda.evaluation.trials import ALL_LINKS, FIRST_TIME, Question, Tester, Trial, trial
@@ -41,6 +42,7 @@ class Report(Struct, frozen=True):
     over_time: list[Period]
     reliability: list[Band]
     lists: Spread | None
+    drafts: dict[str, DraftFigures]
 
 
 class Evaluation(Tester):
@@ -48,7 +50,7 @@ class Evaluation(Tester):
 
     If their number is not `expected`, it begins by testing them all. Whenever it holds too many
     trials, it thins them and tests fewer links, so that every part of the stream weighs the same.
-    Only a `thorough` one measures average precision and the lists' spread.
+    Only a `thorough` one measures average precision, drafts and the lists' spread.
     """
 
     def __init__(
@@ -64,12 +66,13 @@ class Evaluation(Tester):
         self._sample, self._skip, self._split, self._thorough = sample, skip, split, thorough
         self._negative_rate = thorough * MOST_NEGATIVES / min(sample, expected or sample)
         self._users: list[str] = []
+        self._texts: dict[int, str] = {}
         self._rate = sample / max(sample, expected)
         self._links = 0
         self.trials: list[Trial] = []
 
     def before(self, events: Sequence[Event]) -> None:
-        self._users = []
+        self._users, self._texts = [], carried_texts(events) if self._thorough else {}
         super().before(events)
 
     def choose(self, links: dict[int, Link]) -> Iterable[int]:
@@ -81,12 +84,12 @@ class Evaluation(Tester):
     def _is_after_split(self, link: Link) -> bool:
         return self._split is None or (link.time is not None and float(link.time) >= self._split)
 
-    def test(self, question: Question) -> Trial:
-        if self._rng.random() >= self._negative_rate:
-            return trial(self.engine, question)
-        self._users = self._users or self.engine.users()
-        drawn = self._rng.sample(self._users, min(len(self._users), DRAWS))
-        return trial(self.engine, question, drawn)
+    def test(self, question: Question, position: int) -> Trial:
+        drawn = []
+        if self._rng.random() < self._negative_rate:
+            self._users = self._users or self.engine.users()
+            drawn = self._rng.sample(self._users, min(len(self._users), DRAWS))
+        return trial(self.engine, question, drawn, self._texts.get(position))
 
     def record(self, trial: Trial) -> None:
         self.trials.append(trial)
@@ -110,6 +113,7 @@ class Evaluation(Tester):
             over_time=_periods(trials, k),
             reliability=reliability(trials),
             lists=spread_now(self.engine, k) if self._thorough else None,
+            drafts=draft_figures(trials),
         )
 
 

@@ -30,6 +30,13 @@ class Question(NamedTuple):
     kind: str
 
 
+class Draft(Struct, frozen=True):
+    """`hit` is the target's place among the suggestions for the post that carried the link."""
+
+    is_newcomer: bool
+    hit: int | None
+
+
 class Trial(Struct, frozen=True):
     """One link, as it looked just before it was learned.
 
@@ -44,9 +51,12 @@ class Trial(Struct, frozen=True):
     scores: list[float]
     hit: int | None
     negatives: Ranks = {}
+    draft: Draft | None = None
 
 
-def trial(engine: "Engine", question: Question, drawn: Sequence[str] = ()) -> Trial:
+def trial(
+    engine: "Engine", question: Question, drawn: Sequence[str] = (), text: str | None = None
+) -> Trial:
     """The negative is the first of the `drawn` users who competes with the target."""
     source, target, _ = question
     ranks: Ranks = {}
@@ -62,6 +72,10 @@ def trial(engine: "Engine", question: Question, drawn: Sequence[str] = ()) -> Tr
                 negatives |= dict.fromkeys(groups, theirs)
     is_first = not engine.tied(source, target)
     suggestions = engine.suggest(source, k=engine.settings.list_size) if is_first else []
+    draft = None
+    if text and FIRST_TIME in ranks:
+        drafted = engine.suggest(source, k=engine.settings.list_size, text=text)
+        draft = Draft(source not in engine, place_of(target, drafted))
     return Trial(
         seq=engine.seq,
         source=crc32(source.encode()),
@@ -69,6 +83,7 @@ def trial(engine: "Engine", question: Question, drawn: Sequence[str] = ()) -> Tr
         scores=[suggestion.score for suggestion in suggestions],
         hit=place_of(target, suggestions),
         negatives=negatives,
+        draft=draft,
     )
 
 
@@ -108,7 +123,7 @@ class Tester(ABC):
     @abstractmethod
     def record(self, trial: Trial) -> None: ...
 
-    def test(self, question: Question) -> Trial:
+    def test(self, question: Question, position: int) -> Trial:
         return trial(self.engine, question)
 
     def before(self, events: Sequence[Event]) -> None:
@@ -123,7 +138,7 @@ class Tester(ABC):
                     firsts.setdefault((str(event.source), str(target)), (position, event))
         questions = {at: Question(*pair, link.kind) for pair, (at, link) in firsts.items()}
         links = {at: link for at, link in firsts.values() if not link.past}
-        self._pending = {at: self.test(questions[at]) for at in self.choose(links)}
+        self._pending = {at: self.test(questions[at], at) for at in self.choose(links)}
 
     def after(self, outcome: Outcome) -> None:
         # A redelivered or refused link is not among those learned, and was no prediction.
