@@ -111,11 +111,11 @@ class Scorer(Describer):
             raise InvalidQuestion(
                 f"there are {len(source_keys):,} sources but {len(target_keys):,} targets"
             )
-        self._read_draft("", 0)
+        context, _, _, head = self._asked("", True, None, "next", None)
         actors.estimate_total(self._actors)
         order, scores = np.argsort(source_keys), np.zeros(len(source_keys))
         pairs = source_keys[order], target_keys[order]
-        scoring.scores_of_pairs(self._context, self._actors, *pairs, order, scores)
+        scoring.scores_of_pairs(context, self._actors, head, *pairs, order, scores)
         return scores
 
     def affinity(self, user: Id, targets: Iterable[Id]) -> Array:
@@ -197,7 +197,8 @@ class Scorer(Describer):
     ) -> Asked:
         if horizon not in ("next", "long"):
             raise InvalidQuestion(f"horizon must be 'next' or 'long', but is {horizon!r:.40}")
-        key, head = key_of(user), head_of(self._list_number(kind), bool(linked), horizon == "long")
+        is_long = horizon == "long" or bool(self._state.ranker.periods.are_coarse)
+        key, head = key_of(user), head_of(self._list_number(kind), bool(linked), is_long)
         source = table.find(self._state.users.table, key)
         self._read_draft("" if text is None else text, source)
         return self._context, source, key, head

@@ -58,7 +58,9 @@ class State(Struct):
         self.policy = Policy(self.users, self.clock, predicted)
         self.ranker = Ranker(settings, predicted, self.features)
         matched = [directory.column_of(name) for name in settings.match]
-        self.publisher = Publisher(settings, self.features, self.policy, matched)
+        self.publisher = Publisher(
+            settings, self.features, self.policy, self.ranker.periods, matched
+        )
         self.name_kinds(kinds)
         self.freeze(settings.freeze)
 

@@ -61,7 +61,7 @@ class Stepper:
 
         # Score the arriving links before anything is learned, or their features would give the
         # answer away. Meanwhile, get the text ready. The last step's sweep may still be running.
-        labels = labelled_links(rows, state.features, state.posts, state.links.ids, state.policy)
+        labels = labelled_links(rows, state.ties, state.posts, state.links.ids, state.policy)
         wanted = labels[: 0 if first is None else None]
         loss, prepared = together(
             lambda: self._score(labels, first is not None),

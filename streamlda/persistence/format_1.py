@@ -109,7 +109,14 @@ def to_format_2(arrays: Arrays) -> tuple[str, ...]:
         *("wishes.", "blocks.entries", "blocks.blockers.", "blocks.of_", "sorts.items"),
         *("standing.", "snapshots.", "attributes.", "indexes.by_attribute", "sorts.acted"),
         *("published.expiries", "priority.usual_rank", "sorts.changed", "exposure.", "languages."),
-        *("network.tallies", "network.draft_", "draft_", "next_actor.", "replay.repeats"),
+        *(
+            "network.tallies",
+            "network.draft_",
+            "draft_",
+            "next_actor.",
+           
+            "periods.",
+        ),
     )
 
 

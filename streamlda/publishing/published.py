@@ -31,9 +31,7 @@ class PublishedLists(Struct):
         # By a list's age, the reciprocal rank that it has gained over the popular list.
         self.advantages = zeros(_AGES, np.float32)
         self.life = FOR_EVER
-        self.may_expire = (
-            not settings.match and settings.max_exposure == 1
-        )  # the popular list obeys no rules
+        self.has_rules = bool(settings.match) or settings.max_exposure < 1
 
 
 @inline
@@ -89,7 +87,7 @@ def set_life(published: PublishedLists) -> None:
     # Nothing is yet known of lists that are older than the stream.
     longest = max(published.features.clock.seq, _SHORTEST_TRUSTED)
     life = min(int(_FIRST_AGE * (2 ** (cut / 2) - 1)), longest)
-    published.life = life if published.may_expire else FOR_EVER
+    published.life = FOR_EVER if published.has_rules else life  # the popular list obeys none
 
 
 @inline

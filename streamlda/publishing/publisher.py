@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamlda.features.store import FeatureStore, has_text
+from streamlda.features.store import FeatureStore
 from streamlda.kernels import slabs
 from streamlda.kernels.jit.compiler import kernel, routine
 from streamlda.kernels.slabs import ASIDE
@@ -20,7 +20,8 @@ from streamlda.publishing.published import PublishedLists
 from streamlda.publishing.queues import URGENT, WAITING, Queues
 from streamlda.ranking import scoring
 from streamlda.ranking.context import Context, begin, end, rank
-from streamlda.ranking.network import HEADS_EACH, LONG_NEW, NEW_LINKS
+from streamlda.ranking.network import HEADS_EACH, LONG_NEW
+from streamlda.ranking.periods import Periods
 from streamlda.settings import Settings
 from streamlda.store.users import LEFT, LINKED, RETRACTED, WISHED, WROTE
 
@@ -28,8 +29,6 @@ _MOST_URGENT = 256  # lists in one step beyond its budget, so that a flood canno
 _SMALL_STEP = 16  # events; such a step simply serves whoever has news
 _FULL_STEP = 100  # events; a shorter step means time to spare, which goes to those waiting
 _IN_TURN = 0.05  # lists per event for those who have waited longest, whatever their priority
-# Lists per event, unless that is set. Without text, the time that topics would take goes to lists.
-_WITH_TEXT, _WITHOUT_TEXT = 0.4, 1.0
 
 
 class Lists(NamedTuple):
@@ -49,14 +48,16 @@ class Publisher(Struct):
         settings: Settings,
         features: FeatureStore,
         policy: Policy,
+        periods: Periods,
         matched: Sequence[int],
     ) -> None:
-        self._lists_per_event = settings.lists_per_event
+        self._lists_per_event = 1 if settings.lists_per_event is None else settings.lists_per_event
         self.published = PublishedLists(settings, features, policy)
         self.priority = RefreshPriority(self.published)
         self.queues = Queues(self.published)
         self.exposure = Exposure(self.published, settings.max_exposure)
-        self.head = LONG_NEW if settings.horizon == "long" else NEW_LINKS
+        self.is_long = settings.horizon == "long"
+        self.periods = periods
         self.matched = np.array(matched, np.int64)  # attributes' columns
 
     def learn(self, labels: Array) -> None:
@@ -86,8 +87,7 @@ class Publisher(Struct):
             return _MOST_URGENT, 0
         if events <= _SMALL_STEP:
             return 2 * events * (self._lists_per_event != 0), 0
-        usual = _WITH_TEXT if has_text(self.published.features) else _WITHOUT_TEXT
-        most = int(events * (usual if self._lists_per_event is None else self._lists_per_event))
+        most = int(events * self._lists_per_event)
         in_turn = min(max(int(_IN_TURN * events), _FULL_STEP - events), most)
         return in_turn, most - in_turn
 
@@ -202,13 +202,14 @@ def _fill(
 def _make(publisher: Publisher, context: Context, user: int, targets: Array, scores: Array) -> None:
     """The user's list of each kind. User 0 stands for the popular list, which has no rules."""
     size, rules = publisher.published.list_size, context.filter
-    rules.is_on = user != 0 and not publisher.published.may_expire
+    rules.is_on = user != 0 and publisher.published.has_rules
     rules.most_exposed = exposure.limit(publisher.exposure)
     filters.require_match(rules, user, publisher.matched)
-    begin(context, user, context.features.users.keys[user], publisher.head == LONG_NEW)
+    is_long = bool(publisher.is_long or publisher.periods.are_coarse)
+    begin(context, user, context.features.users.keys[user], is_long)
     for number, start in enumerate(range(0, len(targets), size)):
         rules.list_number, stop = number, start + size
-        rank(context, publisher.head + number * HEADS_EACH)
+        rank(context, LONG_NEW * is_long + number * HEADS_EACH)
         start += scoring.best(context, targets[start:stop], scores[start:stop])
         if start < stop and rules.is_on:
             scoring.top_up(context, context.shortlist, targets[start:stop], scores[start:stop])

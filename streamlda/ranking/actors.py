@@ -86,8 +86,7 @@ def chance(actors: Actors, user: int) -> float:
 
 @kernel
 def learn(actors: Actors, generator: Random, labels: Array) -> None:
-    """A link that shares its time with earlier ones may owe its place only to a file's order."""
-    if not labels[0].continues and choice.wants_lesson(actors.model, generator):
+    if choice.wants_lesson(actors.model, generator):
         estimate_total(actors)
         for label in labels[:_NEXT]:
             if label.counts:

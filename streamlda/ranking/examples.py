@@ -5,7 +5,7 @@ import math
 from streamlda.features import standing
 from streamlda.features.store import has_text
 from streamlda.kernels import random
-from streamlda.kernels.jit.compiler import inline, kernel, routine
+from streamlda.kernels.jit.compiler import kernel, routine
 from streamlda.kernels.structs import Array, Record
 from streamlda.ranking import calibration, replay, scoring
 from streamlda.ranking.context import Context, begin, end, rank
@@ -19,8 +19,6 @@ _AS_STRANGER = 0.2  # share of new links that also teach what to suggest to some
 # heads for all links.
 _OF_ALL_LINKS = 0.25
 _LEAST_SCORE = 1e-6  # in the loss, as a link to someone unknown scores 0
-_REPEATS_KEPT = 1 - 1e-4  # of the counts of repeats, at each new one
-_SELDOM = 0.02  # of repeats come at the time of the pair's last link, in data given by period
 
 
 @kernel
@@ -34,7 +32,6 @@ def score_and_keep(
     for label in labels:
         weight = standing.weight(context.features.standing, label.source)
         label.counts = weight == 1 or random.uniform(buffer.random) < weight
-    _exclude_this_period(context, buffer, labels)
     share = max(replay.scarcity(buffer), _OF_ALL_LINKS) if has_text(context.features) else 1.0
     loss, sampled = 0.0, 0
     for first, label in enumerate(labels):
@@ -45,23 +42,7 @@ def score_and_keep(
             loss, sampled = loss - math.log2(label.score + _LEAST_SCORE), sampled + 1
     if learns:
         _teach_for_strangers(context, buffer, labels)
-    context.candidates.period = math.nan
     return loss, sampled
-
-
-@inline
-def _exclude_this_period(context: Context, buffer: ReplayBuffer, labels: Array) -> None:
-    """Some data give each pair once for a day or a year. Those that came earlier in this period
-    cannot come again, and as negatives they would teach that pairs do not repeat.
-    """
-    by_period = True
-    for label in labels:
-        if label.kinds_before:
-            buffer.repeats = buffer.repeats * _REPEATS_KEPT + 1
-            buffer.repeats_at_once = buffer.repeats_at_once * _REPEATS_KEPT + label.repeats
-        by_period &= not label.repeats
-    if labels[0].continues and by_period and buffer.repeats_at_once <= _SELDOM * buffer.repeats:
-        context.candidates.period = context.features.clock.time
 
 
 @routine

@@ -12,6 +12,7 @@ from streamlda.ranking.replay import ReplayBuffer
 from streamlda.ranking.snapshots import STRANGERS, Snapshots
 
 _OF_ALL_LINKS = 0.15  # of the snapshots; a list that is held is mostly for new links
+_COARSE_OF_ALL_LINKS = 0.5  # as the long heads then answer every question
 # A stranger's snapshot is labelled by anyone's link. So who stays popular is learned even where
 # few users link twice.
 _OF_STRANGERS = 0.05
@@ -19,15 +20,21 @@ _BIAS_RATE = 0.03  # in bits: it settles within a few hundred links
 
 
 @kernel
-def take_snapshots(context: Context, kept: Snapshots, buffer: ReplayBuffer, count: int) -> None:
-    """Of users who acted in the last period, at no telling moment, as a held list is read."""
+def take_snapshots(
+    context: Context, kept: Snapshots, buffer: ReplayBuffer, count: int, within: int
+) -> None:
+    """Of users who acted `within` so many events, at no telling moment, as a held list is read.
+
+    By default, that is the period.
+    """
     features, lists = context.features, len(context.network.predicted) // HEADS_EACH
+    of_all_links = _COARSE_OF_ALL_LINKS if kept.periods.are_coarse else _OF_ALL_LINKS
     for _ in range(count):
-        age = random.integer(buffer.random, min(snapshots.period(kept), TIMELINE))
+        age = random.integer(buffer.random, min(within or snapshots.period(kept), TIMELINE))
         user = features.activity.timeline[(features.clock.seq - age) % TIMELINE]
         user *= random.uniform(buffer.random) > _OF_STRANGERS
         if not user or (features.users.keys[user] and not snapshots.find(kept, user)):
-            head = LONG_ALL if random.uniform(buffer.random) < _OF_ALL_LINKS else LONG_NEW
+            head = LONG_ALL if random.uniform(buffer.random) < of_all_links else LONG_NEW
             begin(context, user, features.users.keys[user], True)
             rank(context, head + HEADS_EACH * random.integer(buffer.random, lists))
             snapshots.take(kept, context)

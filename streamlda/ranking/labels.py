@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from streamlda.features.store import FeatureStore
 from streamlda.graph import ties
-from streamlda.graph.ties import ANY_KIND
+from streamlda.graph.ties import ANY_KIND, Ties
 from streamlda.kernels import table
 from streamlda.kernels.jit.compiler import kernel, routine
 from streamlda.kernels.structs import Array, Record, record
@@ -24,28 +23,27 @@ _LABEL = record(
     is_new=np.bool_,
     counts=np.bool_,  # drawn by its source's standing
     is_sampled=np.bool_,  # on a source's first label: drawn to teach the heads for all links
-    continues=np.bool_,  # it has the time of an earlier step
-    repeats=np.bool_,  # and its pair has linked at that time already
     source_key=np.int64,
     target_key=np.int64,
     kind=np.int64,  # as a bit
     kinds_before=np.int64,
+    time=np.float64,
     score=np.float64,
 )
 
 
 def labelled_links(
-    events: Array, features: FeatureStore, posts: Posts, links: IdIndex, policy: Policy
+    events: Array, graph: Ties, posts: Posts, links: IdIndex, policy: Policy
 ) -> Array:
     """A label for each link that looks like being folded in."""
     labels = np.zeros(len(events), _LABEL)
-    return labels[: _label(events, features, posts, links, policy, labels)]
+    return labels[: _label(events, graph, posts, links, policy, labels)]
 
 
 @kernel
 def _label(
     events: Array,
-    features: FeatureStore,
+    graph: Ties,
     posts: Posts,
     links: IdIndex,
     policy: Policy,
@@ -66,9 +64,8 @@ def _label(
         label.source_key, label.target_key = event.actor, target_key
         label.source = table.find(posts.users.table, event.actor)
         label.target = table.find(posts.users.table, target_key)
-        tie = features.ties.rows[ties.find(features.ties, label.source, label.target)]
-        label.kinds_before, label.continues = tie.kinds, event.time == features.clock.time
-        label.repeats = tie.kinds != 0 and event.time == tie.time
+        label.kinds_before = graph.rows[ties.find(graph, label.source, label.target)].kinds
+        label.time = event.time
         label.carrier = _carrier_of(posts, events[:index], event)
         for earlier in labels[:count]:
             if earlier.source_key == label.source_key:

@@ -6,12 +6,13 @@ from streamlda.features.store import FeatureStore
 from streamlda.kernels.jit.compiler import kernel
 from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Struct
-from streamlda.ranking import actors, drafts, horizon, training
+from streamlda.ranking import actors, drafts, horizon, periods, training
 from streamlda.ranking.actors import Actors
 from streamlda.ranking.context import Context
 from streamlda.ranking.drift import Drift
 from streamlda.ranking.examples import score_and_keep
 from streamlda.ranking.network import LONG_NEW, NEW_LINKS, Network, preranker_at
+from streamlda.ranking.periods import Periods
 from streamlda.ranking.replay import ReplayBuffer
 from streamlda.ranking.snapshots import Snapshots
 from streamlda.ranking.training import Trainer
@@ -28,7 +29,8 @@ class Ranker(Struct):
         self.network = Network(settings, kinds, generator)
         self.replay = ReplayBuffer(generator)
         self.trainer = Trainer(self.network, self.replay)
-        self.snapshots = Snapshots(features.users.slab, features.clock)
+        self.periods = Periods(features.clock)
+        self.snapshots = Snapshots(features.users.slab, self.periods)
         self.next_actor = actors.new_model()
         self._actors = Actors(features, self.network.gains, self.next_actor, actors.LEARNING)
         self.drift = Drift()
@@ -38,10 +40,15 @@ class Ranker(Struct):
         """Score the arriving links, and keep them as examples. Return a sample's loss and size."""
         if not len(labels):
             return 0.0, 0
+        if (ended := periods.turn(self.periods, labels)) and self.learns:
+            count = self.snapshots.earn_period(ended)
+            horizon.take_snapshots(context, self.snapshots, self.replay, count, ended)
         self.replay.reserve(len(self.network.predicted) * len(labels))
-        loss = score_and_keep(context, self.replay, labels, all_wanted, bool(self.learns))
+        in_turn = bool(self.learns and self.periods.in_order)
+        loss = score_and_keep(context, self.replay, labels, all_wanted, in_turn)
         if self.learns:
             horizon.learn(context, self.snapshots, self.replay, labels)
+        if in_turn:
             actors.learn(self._actors, self.replay.random, labels)
         return loss
 
@@ -53,7 +60,7 @@ class Ranker(Struct):
 
     def take_snapshots(self, context: Context, events: int) -> None:
         if self.learns and (count := self.snapshots.earn(events)):
-            horizon.take_snapshots(context, self.snapshots, self.replay, count)
+            horizon.take_snapshots(context, self.snapshots, self.replay, count, 0)
 
     def train(self) -> None:
         if self.learns:

@@ -57,7 +57,6 @@ class ReplayBuffer(Struct):
             WIDTH + SOURCE_WIDTH, np.float32
         )  # of the negatives, then of the sources
         self.variances = np.zeros_like(self.means)
-        self.repeats = self.repeats_at_once = 0.0  # links by a tied pair; those at the tie's time
         self.draw = _Draw()
 
     def reserve(self, count: int) -> None:

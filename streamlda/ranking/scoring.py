@@ -9,9 +9,11 @@ from streamlda.ranking import actors, calibration, network
 from streamlda.ranking.actors import Actors
 from streamlda.ranking.calibration import NEWCOMER
 from streamlda.ranking.context import FIRST, Context, begin, describe, end, logit, rank, turn_to
-from streamlda.ranking.network import ALL_LINKS
 from streamlda.retrieval import preranker, sources
 from streamlda.retrieval.candidates import SLOTS, is_eligible, slot_of
+
+# The network is trained on the shortlist, and overstates those off it. Most would meet the floor.
+_OVERSTATED = 16
 
 
 @routine
@@ -47,7 +49,7 @@ def shortlist_rank(context: Context, target: int) -> int:
 def chance(context: Context, own_logit: float, shortlisted: bool) -> float:
     """Off the shortlist, the score stays under the floor, but still follows the logit."""
     own: float = 2.0 ** min(max(own_logit - context.log_total, -60), 60)
-    own = own + context.floor if shortlisted else 1 / (1 / own + 1 / context.floor)
+    own = own + context.floor if shortlisted else 1 / (_OVERSTATED / own + 1 / context.floor)
     return calibration.apply(context.curve, own)
 
 
@@ -136,15 +138,21 @@ def scores_of(
 
 @kernel
 def scores_of_pairs(
-    context: Context, who: Actors, keys: Array, target_keys: Array, places: Array, scores: Array
+    context: Context,
+    who: Actors,
+    head: int,
+    keys: Array,
+    target_keys: Array,
+    places: Array,
+    scores: Array,
 ) -> None:
     """Write, at its place, each pair's chance of being the next link. `keys` must be sorted."""
     users = context.features.users.table
     for number, key in enumerate(keys):
         source, target = table.find(users, key), table.find(users, target_keys[number])
         if not number or key != keys[number - 1]:
-            begin(context, source, key, False)
-            rank(context, ALL_LINKS)
+            begin(context, source, key, network.is_long(head))
+            rank(context, head)
         if key != target_keys[number]:
             given_source = score(context, target) if target else context.chances[NEWCOMER]
             scores[places[number]] = actors.chance(who, source) * given_source

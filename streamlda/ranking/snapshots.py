@@ -11,13 +11,14 @@ from streamlda.kernels.jit.vectors import LANES, load, store
 from streamlda.kernels.slabs import Slab
 from streamlda.kernels.structs import Record, Struct, lengthened, record, zeros
 from streamlda.ranking.context import FIRST, SHORTLIST, Context
+from streamlda.ranking.periods import Periods
 from streamlda.ranking.replay import FIXED_POINT
-from streamlda.store.clock import Clock
 
 STRANGERS = 64  # snapshots of nobody in particular
 _OUTCOMES = FIRST + SHORTLIST
 CAPACITY = 1024  # which are taken in the course of one period; 6,000 gained nothing
 _MOST_PER_EVENT = 0.04  # each costs as much as a list
+_PER_COARSE_EVENT = 0.2  # these train the only heads that are then asked
 _PERIOD, _LONGEST_PERIOD = 1 / 8, 3_000_000  # of the stream; events
 
 _SNAPSHOT = record(
@@ -35,8 +36,9 @@ _SNAPSHOT = record(
 class Snapshots(Struct):
     """A ring, in which each user has one at most."""
 
-    def __init__(self, users: Slab, clock: Clock) -> None:
-        self.clock = clock
+    def __init__(self, users: Slab, periods: Periods) -> None:
+        self.clock = periods.clock
+        self.periods = periods
         self.kept = zeros(1, _SNAPSHOT)  # place 0 is none
         self.place_of = users.column(self, "place_of", np.int16)
         self.taken = 0
@@ -46,10 +48,19 @@ class Snapshots(Struct):
 
     def earn(self, events: int) -> int:
         """Make room for, and return, how many may be taken after so many events."""
+        if self.periods.are_coarse:
+            return 0
         period = min(self.clock.seq * _PERIOD, _LONGEST_PERIOD)
         self.owed += events * min(CAPACITY / max(period, 1), _MOST_PER_EVENT)
         count = int(self.owed)
         self.owed -= count
+        return self._reserved(count)
+
+    def earn_period(self, events: int) -> int:
+        """As `earn`, at the end of a coarse period of so many events."""
+        return self._reserved(min(int(events * _PER_COARSE_EVENT), CAPACITY))
+
+    def _reserved(self, count: int) -> int:
         if len(self.kept) <= (needed := min(self.taken + count, CAPACITY)):
             self.kept = lengthened(self.kept, needed + 1, CAPACITY + 1)
         return count
@@ -57,6 +68,9 @@ class Snapshots(Struct):
 
 @inline
 def period(snapshots: Snapshots) -> int:
+    """How old a snapshot may be."""
+    if snapshots.periods.are_coarse:
+        return snapshots.clock.seq - snapshots.periods.began_at
     return min(int(snapshots.clock.seq * _PERIOD), _LONGEST_PERIOD)
 
 

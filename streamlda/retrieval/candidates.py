@@ -1,6 +1,5 @@
 """One source's candidates, each with the features that were summed while finding them."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -34,7 +33,6 @@ class Candidates(Scratch):
         self.source = 0  # 0 for someone unknown
         self.reader = 0  # the source, as the policy knows them
         self.excluded_kinds = 0  # of a tie from the source
-        self.period = math.nan  # a tie of this time is excluded too
         self.sorts = EVERY_SORT
         self.count = 1
         self.users = zeros(SLOTS, np.int32)
@@ -93,7 +91,5 @@ def is_eligible(candidates: Candidates, target: int) -> bool:
         return False
     if candidates.sorts != EVERY_SORT and not is_among(policy.sorts, target, candidates.sorts):
         return False
-    if not excluded and math.isnan(candidates.period):
-        return True
-    tie = candidates.features.ties.rows[tie_with(candidates, target, OUT)]
-    return not (tie.kinds & excluded or (tie.kinds and tie.time == candidates.period))
+    tie = tie_with(candidates, target, OUT) if excluded else 0
+    return not candidates.features.ties.rows[tie].kinds & excluded
