@@ -7,10 +7,10 @@ from typing import Any
 from streamlda.connectors.chunks import Chunk
 from streamlda.connectors.files import open_source
 from streamlda.connectors.files.dumps import is_dated, is_dump, make_past
+from streamlda.connectors.files.graphs import graph_chunks
 from streamlda.connectors.files.ordering import Clock, DumpClock, Keyed, Sorted, lateness
-from streamlda.connectors.formats.columns import check_fields
-from streamlda.connectors.formats.kinds import Kinds
-from streamlda.connectors.formats.rows import Row, Table
+from streamlda.connectors.formats import Decoder
+from streamlda.connectors.formats.reading import report
 from streamlda.errors import InvalidEvent
 from streamlda.events import Event
 from streamlda.runtime.ports import ReadOptions
@@ -20,24 +20,14 @@ def from_files(
     *paths: str | os.PathLike[str],
     format: str | None = None,
     encoding: str | None = None,
-    time_format: str | None = None,
-    columns: Mapping[str, str] | None = None,
-    set: Mapping[str, str] | None = None,
     skip_invalid: bool = False,
+    **reading: Any,
 ) -> Iterator[Event]:
     """What `streamlda run` would read from these files or folders, in time order.
 
-    `set={"kind": "follow"}` gives that kind to links that have none.
-    A bad record raises `InvalidEvent`, unless `skip_invalid` is set.
+    A bad record raises `InvalidEvent`, unless `skip_invalid` is set. `reading` is as for `from_frame`.
     """
-    options = ReadOptions(
-        format=format,
-        encoding=encoding,
-        time_format=time_format,
-        columns=dict(columns or {}),
-        constants=dict(set or {}),
-        keep_going=skip_invalid,
-    )
+    options = _options(format=format, encoding=encoding, keep_going=skip_invalid, **reading)
     source = open_source([os.fspath(path) for path in paths], options)
     source.start(None)
     try:
@@ -49,19 +39,21 @@ def from_files(
         source.close()
 
 
-def from_frame(
-    *frames: Any, columns: Mapping[str, str] | None = None, time_format: str | None = None
-) -> list[Event]:
-    """The posts and links in pandas frames, in time order. Columns are found as in a CSV file."""
-    options = ReadOptions(columns=dict(columns or {}), time_format=time_format)
-    check_fields(options.columns)
-    tables = []
+def from_frame(*frames: Any, **reading: Any) -> list[Event]:
+    """The posts and links in pandas frames, in time order. Columns are found as in a CSV file.
+
+    The keywords are those of the flags: `columns={"author": "who"}`, `set={"kind": "follow"}`,
+    `mapping`, `format`, `time_format`, `time_unit` and `time_zone`.
+    """
+    decoder, tables = Decoder(_options(**reading)), []
     for frame in frames:
         flat = frame.reset_index() if any(frame.index.names) else frame
-        cells = flat.astype(object).where(flat.notna(), None)
-        table = Table.checked(list(flat.columns), "the frame", options)
-        tables.append((table, cells.itertuples(index=False, name=None), "row"))
-    return _ordered(tables)
+        header = list(map(str, flat.columns))
+        cells = flat.astype(object).where(flat.notna(), None).itertuples(index=False, name=None)
+        rows = (dict(zip(header, row, strict=True)) for row in cells)
+        decoder.begin_file("row")
+        tables.append(_joined(decoder.rows(header, enumerate(rows)), decoder))
+    return _ordered(tables, decoder)
 
 
 def from_graph(
@@ -71,32 +63,40 @@ def from_graph(
 
     `text`, `kind` and `time` name the attributes to read, where there are any.
     """
-    direction = "directed" if graph.is_directed() else "undirected"
-    posts = (
-        (str(node), data[text], data.get(time))
-        for node, data in graph.nodes(data=True)
-        if data.get(text) is not None
-    )
-    links = (
-        (str(source), str(target), data.get(kind), data.get(time), direction)
-        for source, target, data in graph.edges(data=True)
-    )
-    return _ordered(
-        [
-            (Table(["author", "text", "time"], ReadOptions()), posts, "node"),
-            (Table(["source", "target", "kind", "time", "type"], ReadOptions()), links, "edge"),
-        ]
+    decoder = Decoder(ReadOptions())
+    decoder.begin_file("graph")
+    chunks = graph_chunks(graph, decoder, {"text": text, "kind": kind, "time": time})
+    return _ordered([_joined(table, decoder) for table in chunks], decoder)
+
+
+def _options(
+    columns: Mapping[str, str] | None = None,
+    set: Mapping[str, str] | None = None,
+    mapping: str | os.PathLike[str] | None = None,
+    **others: Any,
+) -> ReadOptions:
+    path = None if mapping is None else os.fspath(mapping)
+    return ReadOptions(
+        columns=dict(columns or {}), constants=dict(set or {}), mapping=path, **others
     )
 
 
-def _ordered(tables: Iterable[tuple[Table, Iterable[Row], str]]) -> list[Event]:
-    chunks = [table.chunk(list(enumerate(rows)), name) for table, rows, name in tables]
+def _joined(chunks: Iterable[Chunk], decoder: Decoder) -> Chunk:
+    whole = Chunk()
     for chunk in chunks:
         for reject in chunk.batch().rejects:
             raise InvalidEvent(f"{reject.origin}: {reject.reason}")
-    events = [event for _, chunk in Sorted(_keyed(chunks)) for event in chunk.batch().events]
-    Kinds(needed=True).match(events)
-    return events
+        whole.items += chunk.items
+        whole.origins += chunk.origins
+    decoder.roster.survey(whole)
+    decoder.reading.count(whole)
+    report([decoder.reading] if whole.items else [])
+    return whole
+
+
+def _ordered(tables: list[Chunk], decoder: Decoder) -> list[Event]:
+    chunks = (decoder.roster.tidy(chunk) for _, chunk in Sorted(_keyed(tables)))
+    return [event for chunk in chunks for event in chunk.batch().events]
 
 
 def _keyed(chunks: list[Chunk]) -> Iterator[Keyed]:

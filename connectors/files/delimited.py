@@ -1,23 +1,21 @@
-"""Tables in text: CSV and TSV as programs and spreadsheets save them, and bare edge lists."""
+"""Tables in text: CSV and TSV as programs and spreadsheets save them."""
 
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice, repeat
-from pathlib import Path
+from itertools import chain
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
-
-from streamlda.connectors.chunks import ITEMS_AT_ONCE, Chunk, Refused
-from streamlda.connectors.files.edges import by_number, edge_columns, edge_rows
-from streamlda.connectors.formats import NOT_UTF8, Decoder, weibo
-from streamlda.connectors.formats.columns import what_is_missing
-from streamlda.connectors.formats.rows import SEPARATORS, SURVEYED_ROWS, Row, Rows, Table
+from streamlda.connectors.chunks import Chunk, Refused
+from streamlda.connectors.files.edges import by_number, first_edges, is_plainly_edges, read_edges
+from streamlda.connectors.formats import NOT_UTF8, Decoder, Numbered
+from streamlda.connectors.formats.table import SEPARATORS
 from streamlda.errors import StreamldaError
 from streamlda.runtime.ports import MAX_RECORD_BYTES
 
 TITLE_LINES = 30
+RAGGED = "comma_separated_list_of_features"  # JODIE's last name, which stands for many columns
+HALF_WRITTEN = "the last line has no end yet, so it waits for the next run"
 
 
 class Header(NamedTuple):
@@ -26,53 +24,58 @@ class Header(NamedTuple):
     names: list[str]
 
 
-def has_header(head: Sequence[bytes], decoder: Decoder) -> bool:
-    return any(_is_known(header, decoder) for header in _possible_headers(head))
+def find_header(head: Sequence[bytes], decoder: Decoder) -> Header | None:
+    if decoder.named == "edges":
+        return None
+    for header in _possible_headers(head[: 1 if by_number(decoder.options.columns) else None]):
+        if not _missing(header.names, decoder):
+            return header
+    return None
 
 
 def read_delimited(
-    head: list[bytes], blocks: Iterable[list[bytes]], name: str, decoder: Decoder, live: bool
+    head: list[bytes], rest: Iterable[bytes], decoder: Decoder, live: bool, is_growing: bool
 ) -> Iterator[Chunk]:
-    candidates = [] if decoder.named == "edges" else list(_possible_headers(head))
-    if numbered := by_number(decoder.options.columns):  # or the edge `1,2` would pass for a header
-        candidates = [header for header in candidates if header.line == 1]
-    header = next((header for header in candidates if _is_known(header, decoder)), None)
-    may_be_bare = numbered or header is None or header.names[0].startswith(("#", "%"))
-    if may_be_bare and (columns := edge_columns(head, name, decoder)):
-        edges = Table([*columns, "type"], replace(decoder.options, columns={}))
-        edges.prepare(decoder.roster)
-        lines = chain(head, chain.from_iterable(blocks))
-        return _chunks(edges, edge_rows(lines, len(columns)), name, live)
-    if header is None:
-        for number, line in enumerate(head[:TITLE_LINES], 1):
-            try:
-                line.decode()
-            except UnicodeError:  # which may be why no header was found
-                raise StreamldaError(f"{name}:{number}: {NOT_UTF8}") from None
-        likely = max((header.names for header in candidates), key=len, default=[])
-        missing = what_is_missing(likely, decoder.options.columns)
-        raise StreamldaError(
-            f"{name}: {missing}; for an edge list with no header, give --format edges"
+    """While a file `is_growing`, a last line with no end may be half of a row."""
+    name, chosen = decoder.reading.name, decoder.mapping_of(()).fields
+    header = find_header(head, decoder)
+    may_be_bare = by_number(chosen) or not header or header.names[0].startswith(("#", "%"))
+    is_bare = may_be_bare and (by_number(chosen) or not chosen) and is_plainly_edges(head, name)
+    if is_bare or decoder.named == "edges":
+        lines = (
+            Refused.of(line, HALF_WRITTEN) if is_growing and line[-1:] not in b"\r\n" else line
+            for line in chain(head, rest)
         )
-    table: Rows
-    if weibo.recognises_header(header.names) and not decoder.options.columns:
-        user = Path(name).name.partition(".")[0]
-        table = weibo.CrawlerTable(header.names, user, decoder.options.time_format)
-    else:
-        table = Table.checked(header.names, name, decoder.options)
-    table.prepare(decoder.roster)
+        return read_edges(head, lines, decoder, live)
+    if header is None:
+        raise _unknown(head, decoder)
+    decoder.reading.layout = "TSV" if header.separator == "\t" else "CSV"
     body = head[header.line :]
-    rows = _rows(chain([body], blocks), name, header, _is_quoted(body, header.separator))
-    return _chunks(table, rows, name, live)
+    text = _Text(chain(body, rest), name, header.line, decoder.options.keep_going)
+    rows = _rows(text, header, _is_quoted(body, header.separator), is_growing)
+    return decoder.rows(header.names, rows, live=live)
 
 
-def _chunks(
-    table: Rows, rows: Iterator[tuple[int, Row | Refused]], name: str, live: bool
-) -> Iterator[Chunk]:
-    size = SURVEYED_ROWS
-    while some := list(islice(rows, 1 if live else size)):
-        yield table.chunk(some, name)
-        size = ITEMS_AT_ONCE
+def _missing(names: list[str], decoder: Decoder) -> str | None:
+    return decoder.table(names, decoder.mapping_of(names)).missing()
+
+
+def _unknown(head: Sequence[bytes], decoder: Decoder) -> StreamldaError:
+    name = decoder.reading.name
+    for number, line in enumerate(head[:TITLE_LINES], 1):
+        if "\ufffd" in line.decode(errors="replace"):  # which may be why no header was found
+            return StreamldaError(f"{name}:{number}: {NOT_UTF8}")
+    first, *others = first_edges(head) or [[]]
+    # No header's names come again among the ids.
+    if set(first[:2]) & {cell for row in others for cell in row[:2]} and len(first) < 5:
+        return StreamldaError(
+            f"{name} seems to have no header; for an edge list, give --format edges"
+        )
+    if likely := max((header.names for header in _possible_headers(head)), key=len, default=[]):
+        hint = "; if it has no header, give --format edges and --column FIELD=NUMBER"
+        is_data = any(re.fullmatch(r"[\d.:/ -]{2,}", cell) for cell in likely)
+        return StreamldaError(f"{name}: {_missing(likely, decoder)}{hint * is_data}")
+    return StreamldaError(f"{name} is not JSON, a table, an edge list or a graph file")
 
 
 def _possible_headers(head: Sequence[bytes]) -> Iterator[Header]:
@@ -82,87 +85,77 @@ def _possible_headers(head: Sequence[bytes]) -> Iterator[Header]:
             return
         for separator in SEPARATORS:
             # With spaces, any title that says "from" and "to" would pass for a header.
-            if separator in text and (separator != " " or re.fullmatch(r"\w+( +\w+){1,3} *", text)):
+            words = separator != " " or re.fullmatch(r'("?)\w+\1( +\1\w+\1){1,4} *', text)
+            if separator in text and words:
                 cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
-                yield Header(number, separator, [cell.strip() for cell in cells])
-
-
-def _is_known(header: Header, decoder: Decoder) -> bool:
-    missing = what_is_missing(header.names, decoder.options.columns)
-    return not missing or weibo.recognises_header(header.names)
+                names = [cell.strip() for cell in cells]
+                unique = [f"{n} ({i + 1})" if n in names[:i] else n for i, n in enumerate(names)]
+                yield Header(number, separator, unique)
 
 
 def _is_quoted(lines: Sequence[bytes], separator: str) -> bool:
     """Spreadsheets quote cells in TSV as in CSV; databases leave quotation marks as they are."""
-    if separator == "\t":
-        try:
-            list(
-                csv.reader(
-                    (line.decode(errors="replace") for line in lines), "excel-tab", strict=True
-                )
-            )
-        except csv.Error as error:
-            return "expected after" not in str(error)
+    texts = (line.decode(errors="replace") for line in lines if separator == "\t")
+    try:
+        list(csv.reader(texts, "excel-tab", strict=True))
+    except csv.Error as error:
+        return "expected after" not in str(error)
     return True
 
 
 class _Text:
-    """Lines as text, for `csv.reader`, which does not keep the line that it fails on."""
+    """Lines as text, for `csv.reader`. One bad line is a slip, but most of them an encoding."""
 
-    def __init__(self, blocks: Iterable[list[bytes]]) -> None:
-        self._blocks = blocks
-        self._block: list[bytes] = []
-        self._before = 0
+    def __init__(self, lines: Iterable[bytes], name: str, number: int, keep_going: bool) -> None:
+        self.name, self.number, self.last, self.last_bad = name, number, b"", 0
+        self._lines, self._keep_going = lines, keep_going
 
     def __iter__(self) -> Iterator[str]:
-        lines = map(bytes.decode, chain.from_iterable(map(self._kept, self._blocks)))
-        return map(str.removeprefix, lines, repeat("\ufeff"))  # each append may add a mark
+        credit = 0  # the lines that show the text to be UTF-8, less those that are not
+        for line in self._lines:
+            self.number, self.last = self.number + 1, line
+            try:
+                text = line.decode()
+                credit += not text.isascii()
+            except UnicodeError:
+                text, self.last_bad, credit = line.decode(errors="replace"), self.number, credit - 1
+                if credit < 0 and not self._keep_going:
+                    raise StreamldaError(f"{self.name}:{self.number}: {NOT_UTF8}") from None
+            yield text.removeprefix("\ufeff")  # each append may add a mark
 
-    def line(self, number: int) -> bytes:
-        """The one that was read last, by its number."""
-        return self._block[number - self._before - 1]
 
-    def _kept(self, block: list[bytes]) -> list[bytes]:
-        self._before += len(self._block)
-        self._block = block
-        return block
-
-
-def _rows(
-    blocks: Iterable[list[bytes]], name: str, header: Header, quoted: bool
-) -> Iterator[tuple[int, Row | Refused]]:
-    """Each row that holds something, as wide as the header, with its first line's number."""
+def _rows(text: _Text, header: Header, quoted: bool, is_growing: bool) -> Iterator[Numbered]:
+    """Each row that holds something, with its first line's number."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
     quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    text = _Text(blocks)
     reader = csv.reader(
         text, delimiter=header.separator, quoting=quoting, skipinitialspace=True, strict=True
     )
-    width, opening, first = len(header.names), header.names[:2], header.line + 1
+    names, width = header.names, len(header.names)
     while True:
-        number = first + reader.line_num
+        number, cause = text.number + 1, None
         try:
             row = next(reader)
         except StopIteration:
             return
-        except UnicodeError:
-            raise StreamldaError(f"{name}:{first + reader.line_num}: {NOT_UTF8}") from None
         except csv.Error as error:
-            if first + reader.line_num > number + 1:  # no telling how many rows it swallowed
-                raise StreamldaError(f"{name}:{number}: a quotation mark is not closed") from None
-            cause = f"the row's quoting or size is wrong: {error}"
-            yield number, Refused.of(text.line(reader.line_num), cause)
-            continue
-        if len(row) == width and row[0] and row[1] and row[0] != opening[0]:  # the usual case
-            yield number, row
-            continue
+            row, cause = [], f"the row's quoting or size is wrong: {error}"
+            if is_growing and "end of data" in cause and text.number < number + TITLE_LINES:
+                cause = HALF_WRITTEN
+            elif text.number > number:  # no telling how many rows it swallowed
+                raise StreamldaError(
+                    f"{text.name}:{number}: a quotation mark is not closed"
+                ) from None
         filled = len(row) - row.count("")
-        if not filled or row[:2] == opening:  # tables joined end to end repeat their header
-            continue
-        if len(row) == width and (filled > 1 or width == 2):
-            yield number, row
-        elif filled == 1 or any(row[width:]):
+        if is_growing and text.last[-1:] not in b"\r\n":
+            cause = HALF_WRITTEN
+        elif text.last_bad >= number:
+            cause = NOT_UTF8
+        elif (filled == 1 and (width > 2 or len(row) != 2)) or (
+            any(row[width:]) and names[-1] != RAGGED
+        ):
             cause = f"the row has {filled} filled cells, and the header {width}"
-            yield number, Refused.of(text.line(reader.line_num), cause)
-        else:
-            yield number, (row + [""] * width)[:width]
+        if cause:
+            yield number, Refused.of(text.last, cause)
+        elif filled and row[:2] != names[:2]:  # tables joined end to end repeat their header
+            yield number, dict(zip(names, row, strict=False))

@@ -1,54 +1,60 @@
-"""JSON that is not a record a line: an array, indented objects, or weibo-crawler's user file."""
+"""JSON that is not a record a line: an array, indented objects, or one object around the records."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 import msgspec
 from msgspec import Raw
 
-from streamlda.connectors.chunks import Chunk
-from streamlda.connectors.formats import Decoder, weibo
+from streamlda.connectors.chunks import ITEMS_AT_ONCE, Chunk
+from streamlda.connectors.formats import Decoder, parse
 from streamlda.connectors.formats.json_repair import mended
 from streamlda.errors import StreamldaError
 
-MAX_DOCUMENT_BYTES = 256 * 2**20
-
+_ARCHIVE = re.compile(rb"\s*(window\.YTD|Grailbird)\.[\w.]+ *=")  # Twitter's, which is JavaScript
 _OPENING = re.compile(rb'\s*(\[\s*(\{|\]\s*$)|\{\s*[\r\n]\s*")')
-_CRAWLED_USER = re.compile(rb'\s*\{\s*"user"\s*:\s*\{[^\n]*\},\s*"weibo"\s*:\s*\[')
+_ENVELOPE = re.compile(rb'\s*\{[^\n]*"(messages|weibo|nodes|links)"\s*:\s*\[[^\n]*\s*\Z')
 _BETWEEN = re.compile(rb"\n(?<=[}\]]\n)(?=[{\[]\s)|\n(?<=[}\]]\r\n)(?=[{\[]\s)")  # indented values
 
 _array = msgspec.json.Decoder(list[Raw]).decode
 
 
-def is_document(start: bytes) -> bool:
+def is_document(start: bytes, live: bool) -> bool:
     """Not if the later lines are records, and only the first is odd."""
     first, _, rest = start.strip().partition(b"\n")
     if first.rstrip().endswith((b"]", b"}")) and rest.lstrip().startswith(b"{"):
         return False
-    return bool(_OPENING.match(start) or _CRAWLED_USER.match(start))
+    return bool(
+        _OPENING.match(start) or _ARCHIVE.match(start) or (not live and _ENVELOPE.match(start))
+    )
 
 
-def read_document(blocks: Iterable[list[bytes]], name: str, decoder: Decoder) -> Iterator[Chunk]:
-    """Held in memory whole. An origin is the record's number."""
-    document = bytearray()
-    for lines in blocks:
-        document += b"".join(lines)
-        if len(document) > MAX_DOCUMENT_BYTES:
-            raise StreamldaError(
-                f"{name} is a JSON document of over {MAX_DOCUMENT_BYTES >> 20} MiB;"
-                " write it with one record a line, as `jq -c '.[]'` does"
-            )
-    records, first = _records(bytes(document), name), 1
-    while some := [bytes(record) for record in islice(records, 1_000)]:
-        yield decoder.chunk(some, name, first)
-        first += len(some)
-
-
-def _records(document: bytes, name: str) -> Iterator[Raw | bytes]:
-    for value in _BETWEEN.split(mended(document)):
+def read_document(data: bytes, path: Path, decoder: Decoder) -> Iterator[Chunk]:
+    """An origin is the record's number."""
+    name, first = decoder.reading.name, 1
+    if assignment := _ARCHIVE.match(data):
+        data = data[assignment.end() :]
+        decoder.reading.context["$owner"] = decoder.options.constants.get("author") or _owner(path)
+    for value in _BETWEEN.split(mended(data)):
         try:
             is_array = value.lstrip().startswith(b"[")
-            yield from _array(value) if is_array else weibo.crawled_posts(value)
+            records = list(map(bytes, _array(value))) if is_array else [value]
+            inner = None if is_array else decoder.document(parse(value), name, first)
         except (ValueError, RecursionError) as error:
             raise StreamldaError(f"cannot read {name} as a JSON document: {error}") from None
+        if inner:
+            yield inner[0]
+        for start in range(0, 0 if inner else len(records), ITEMS_AT_ONCE):
+            yield decoder.chunk(records[start : start + ITEMS_AT_ONCE], name, first + start)
+        first += inner[1] if inner else len(records)
+
+
+def _owner(path: Path) -> str:
+    with suppress(OSError):
+        if found := re.search(
+            rb'"accountId"\s*:\s*"(\d+)', path.with_name("account.js").read_bytes()
+        ):
+            return found[1].decode()
+    return ""

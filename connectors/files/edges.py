@@ -1,58 +1,50 @@
-"""Edge lists with no header, as SNAP publishes them: a source, a target, and maybe more."""
+"""Edge lists with no header, as SNAP and KONECT publish them: a source, a target, and maybe more."""
 
+import csv
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from streamlda.connectors.chunks import Refused
-from streamlda.connectors.formats import NOT_UTF8, Decoder
-from streamlda.connectors.formats.columns import find_columns, what_is_missing
-from streamlda.connectors.formats.rows import Row
+from msgspec.structs import replace
+
+from streamlda.connectors.chunks import Chunk, Refused
+from streamlda.connectors.files.graphs import ITEM
+from streamlda.connectors.formats import NOT_UTF8, Decoder, Numbered
 from streamlda.errors import StreamldaError
 
-COMMENTS = b"#", b"%", b'"#'
+COMMENTS = b"#", b"%", b'"#', b'"%'
 
 # MT, RE and RT are what SNAP's Higgs data calls mentions, replies and retweets.
 _USUAL_KIND = re.compile(
     r"(?i)(link|follow|friend|mention|reply|quote|repost|retweet|like)s?|mt|r[et]"
 )
 _WORDS = re.compile(r"[^\W\d].*")
-_TIME = re.compile(r"\d{9,16}(\.\d+)?|\d{4}-\d\d-\d\d(T.+)?")
-_UNDIRECTED = re.compile(rb"(?i)# *undirected|% *sym\b")
+_TIME = re.compile(r"\d{9,19}(\.\d+)?|\d{4}-\d\d-\d\d([T ].+)?|\d\d?[/.]\d\d?[/.]\d{4}.*")
+_NUMBERS = re.compile(r"[\d\s.+-]*")
+_ATTRIBUTES = re.compile(r" \{(?:.*'weight': ([-\d.e]+))?.*\}\s*$")  # as networkx writes them
+_UNDIRECTED = re.compile(rb"(?im)^(# *undirected|% *sym\b)")
+_TWO_SIDED = re.compile(rb"% *bip\b")
+_KONECT = re.compile(rb"% *(a?sym|bip)\b")
 
 
-def edge_columns(head: Sequence[bytes], name: str, decoder: Decoder) -> list[str] | None:
-    """Names for the columns, or None if these first lines are not plainly an edge list.
+def first_edges(head: Sequence[bytes]) -> list[list[str]]:
+    """The cells of those first lines that have the usual number of them, if nearly all have."""
+    rows = [
+        _cells(line[:1_000].decode(errors="replace")) for line in head[:1_000] if _is_edge(line)
+    ]
+    widths = [len(row) for row in rows if row]
+    width = max(set(widths), key=widths.count, default=0)
+    return [row for row in rows if len(row) == width] if width > 1 else []
 
-    After the two ids, a column of Unix times or ISO dates is the time, and other numbers are
-    weights, which are ignored. `--column` names a column by its number.
-    """
-    sample = [line[:1_000].decode(errors="replace") for line in head[:1_000] if _is_edge(line)]
-    rows = [_cells(line) for line in sample]
-    width = max({len(row) for row in rows}, key=[len(row) for row in rows].count, default=0)
-    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
-    chosen = decoder.options.columns
-    if decoder.named != "edges":
-        is_named = chosen and not by_number(chosen)
-        if is_named or not 2 <= width <= 4 or len(columns[0]) < 0.9 * len(rows):
-            return None
-        # Ids that are names cannot be told from a header, where a header is to be expected.
-        headed = bool({".csv", ".tsv"} & set(Path(name.lower()).suffixes)) or "," in sample[0]
-        headed = headed or width > 2 or bool(find_columns(rows[0], {}))
-        numbered = rows[-1][0].isdecimal()
-        if (headed or numbered) and not "".join(rows[0][:2]).isdecimal():
-            return None
-    fields = ["source", "target", *map(_guessed_field, columns[2:])]
-    if chosen:
-        return _with_chosen(fields, chosen, name)
-    if "words" in fields:
-        number = fields.index("words") + 1
-        raise StreamldaError(
-            f"{name}: column {number} holds words, like {columns[number - 1][0]!r:.40}, and there"
-            f" is no header; give --column kind={number} if they are kinds of link, or else"
-            " --column target=2 to leave them out"
-        )
-    return fields
+
+def is_plainly_edges(head: Sequence[bytes], name: str) -> bool:
+    """Ids that are names cannot be told from a header, where a header is to be expected."""
+    lines = [line for line in head[:1_000] if _is_edge(line) and line.strip(b",;\t\r\n")]
+    if not (rows := first_edges(head)) or len(rows[0]) > 4 or len(rows) < 0.9 * len(lines):
+        return False
+    headed = {".csv", ".tsv"} & set(Path(name.lower()).suffixes) or b"," in lines[0]
+    headed = headed or len(rows[0]) > 2 or rows[-1][0].isdecimal()
+    return "".join(rows[0][:2]).isdecimal() or not headed
 
 
 def by_number(chosen: Mapping[str, str]) -> bool:
@@ -60,23 +52,77 @@ def by_number(chosen: Mapping[str, str]) -> bool:
     return bool(chosen) and all(re.fullmatch("[1-9]", name) for name in chosen.values())
 
 
-def edge_rows(lines: Iterable[bytes], width: int) -> Iterator[tuple[int, Row | Refused]]:
-    """Each line's number, and its cells, with one more for the direction."""
-    direction = None
+def read_edges(
+    head: Sequence[bytes], lines: Iterable[bytes | Refused], decoder: Decoder, live: bool
+) -> Iterator[Chunk]:
+    """After the two ids, a column of Unix times or dates is the time, and one of other numbers the
+    weight. Columns go by their numbers."""
+    reading, mapping = decoder.reading, decoder.mapping_of(())
+    reading.layout, chosen = "edge list", mapping.fields
+    columns = dict(zip("123456789", zip(*first_edges(head), strict=True), strict=False))
+    header = [str(number + 1) for number in range(len((first_edges(head) or ["12"])[0]))]
+    for field in (field for field, number in chosen.items() if number not in header):
+        raise StreamldaError(
+            f"{reading.name} has no header, so the {field}'s column is a number from 1 to {header[-1]}"
+        )
+    guessed = {"source": "1", "target": "2"}
+    for number, cells in list(columns.items())[2:]:
+        is_time = number == "4" and _KONECT.match(head[0])
+        guessed.setdefault("time" if is_time else _guessed_field(cells), number)
+    if not chosen and not mapping.rules:
+        _ask_if_unclear(columns, guessed, reading.name)
+    guessed.pop("words", None)
+    if "weight" in guessed and _is_rising(columns[guessed["weight"]]):
+        reading.doubts["time"][guessed["weight"]] = None
+    comments = b"".join(line for line in head if not _is_edge(line))
+    mapping = replace(
+        mapping,
+        fields={f: number for f, number in guessed.items() if number not in chosen.values()}
+        | chosen,
+        set=({"undirected": True} if _UNDIRECTED.search(comments) else {}) | mapping.set,
+        target_prefix=mapping.target_prefix or (ITEM if _TWO_SIDED.match(comments) else ""),
+    )
+    return decoder.rows(header, _rows(lines, header), mapping, live)
+
+
+def _ask_if_unclear(
+    columns: Mapping[str, Sequence[str]], guessed: Mapping[str, str], name: str
+) -> None:
+    if number := guessed.get("words"):
+        raise StreamldaError(
+            f"{name}: column {number} holds words, like {columns[number][0]!r:.40}, and there"
+            f" is no header; give --column kind={number} if they are kinds of link, or else"
+            " --column target=2 to leave them out"
+        )
+    # Traces of contacts begin with the time. Ids then recur in the next two columns, not the first.
+    first, second, third = (set(columns.get(number, ())) for number in "123")
+    if second & third and not first & second and _is_rising(columns["1"]) and len(third) > 5:
+        raise StreamldaError(
+            f"{name}: column 1 may be the source or the time; give --column source=1, or else"
+            " --column time=1 --column source=2 --column target=3"
+        )
+
+
+def _is_rising(cells: Sequence[str]) -> bool:
+    numbers = [float(cell) for cell in cells if cell.replace(".", "", 1).isdecimal()]
+    return len(set(numbers)) > 2 and numbers == sorted(numbers)
+
+
+def _rows(lines: Iterable[bytes | Refused], header: Sequence[str]) -> Iterator[Numbered]:
     for number, line in enumerate(lines, 1):
-        if not _is_edge(line):
-            direction = "undirected" if _UNDIRECTED.match(line) else direction
-            continue
-        try:
-            cells = _cells(line.decode())
-        except UnicodeError:
-            yield number, Refused.of(line, NOT_UTF8)
-            continue
-        if len(cells) == width:
-            yield number, [*cells, direction]
-        elif cells:
-            cause = f"the line has {len(cells)} values, and the others {width}"
-            yield number, Refused.of(line, cause)
+        if isinstance(line, Refused):
+            yield number, line
+        elif _is_edge(line):
+            try:
+                cells = _cells(line.decode())
+            except UnicodeError:
+                yield number, Refused.of(line, NOT_UTF8)
+                continue
+            if len(cells) == len(header):
+                yield number, dict(zip(header, cells, strict=True))
+            elif cells:
+                cause = f"the line has {len(cells)} values, and the others {len(header)}"
+                yield number, Refused.of(line, cause)
 
 
 def _is_edge(line: bytes) -> bool:
@@ -84,9 +130,12 @@ def _is_edge(line: bytes) -> bool:
 
 
 def _cells(line: str) -> list[str]:
-    if "," in line or ";" in line or '"' in line:
-        return re.findall(r'[^\s,;"]+', line)
-    return line.strip().split("\t") if "\t" in line else line.split()
+    if _NUMBERS.fullmatch(line):
+        return line.split()
+    line = _ATTRIBUTES.sub(lambda found: f" {found[1] or 1}", line.removeprefix("\ufeff")).strip()
+    separator = next((mark for mark in "\t;,|" if mark in line), " ")
+    cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
+    return [filled for cell in cells if (filled := cell.strip())]
 
 
 def _guessed_field(cells: Sequence[str]) -> str:
@@ -94,16 +143,3 @@ def _guessed_field(cells: Sequence[str]) -> str:
         if sum(bool(pattern.fullmatch(cell)) for cell in cells) > len(cells) / 2:
             return field
     return "weight"
-
-
-def _with_chosen(guessed: list[str], chosen: Mapping[str, str], name: str) -> list[str]:
-    fields = {str(n): "" if field in chosen else field for n, field in enumerate(guessed, 1)}
-    for field, number in chosen.items():
-        if number not in fields:
-            raise StreamldaError(
-                f"{name} has no header, so the {field}'s column is a number from 1 to {len(fields)}"
-            )
-        fields[number] = field
-    if missing := what_is_missing(names := list(fields.values()), {}):
-        raise StreamldaError(f"{name}: {missing}")
-    return names

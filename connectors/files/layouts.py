@@ -1,45 +1,52 @@
-"""How records lie in a file: JSON lines, a JSON document, server-sent events, or a table."""
+"""How records lie in a file: JSON lines or a document, server-sent events, a table or a graph."""
 
 import codecs
 import re
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from streamlda.connectors.chunks import Chunk, Refused
-from streamlda.connectors.files.delimited import has_header, read_delimited
+from streamlda.connectors.files.delimited import find_header, read_delimited
 from streamlda.connectors.files.documents import is_document, read_document
+from streamlda.connectors.files.graphs import read_graph
 from streamlda.connectors.formats import NOT_UTF8, Decoder
-from streamlda.connectors.lines import read_blocks, split_lines
+from streamlda.connectors.formats.mapping import data_file
+from streamlda.connectors.lines import BLOCK_BYTES, read_blocks, split_lines
 from streamlda.connectors.sse import EventStream
 from streamlda.errors import StreamldaError
 
-if TYPE_CHECKING:
-    from streamlda.connectors.files.parquet import Parquet
-
 HOPELESS = 1_000  # records refused before any is accepted
+MAX_WHOLE_BYTES = 256 * 2**20  # of a file that must be held in memory
+GROWING_SECONDS = 3_600  # a file that has not changed for longer is taken to be finished
 GARBLED = "the line begins with neither `event:` nor `data:`"
 
 _EVENT_STREAM = re.compile(rb"\A\s*(event:|data:|:\)|:thump)|\nevent:.*\ndata:")
+_GRAPHS = {
+    "GraphML": re.compile(rb"\s*(<[?!][^>]*>\s*)*<graphml\b"),
+    "GEXF": re.compile(rb"\s*(<[?!][^>]*>\s*)*<gexf\b"),
+    "GML": re.compile(rb"\s*((#|Creator|Version).*\s+)*graph\s*\["),
+    "Pajek": re.compile(rb"(?i)\s*((%|\*network).*\s+)*\*vertices\s"),
+    "Matrix Market": re.compile(rb"%+MatrixMarket"),
+}
 
 
 def read_file(path: Path, name: str, decoder: Decoder) -> Iterator[Chunk]:
-    parquet = as_parquet(path, name, decoder)
     with opened(path, name) as file:
-        chunks = parquet.chunks() if parquet else read_stream(file, name, decoder)
+        is_parquet = decoder.named == "parquet" or file.read(4) == b"PAR1"
+        file.seek(0)
+        if is_parquet:
+            from streamlda.connectors.files.parquet import read_parquet  # slow to import
+
+            decoder.begin_file(name)
+            decoder.reading.layout, chunks = "Parquet", read_parquet(file, name, decoder)
+        else:
+            chunks = read_stream(file, name, decoder, path)
         yield from chunks if decoder.options.keep_going else _unless_hopeless(chunks)
-
-
-def as_parquet(path: Path, name: str, decoder: Decoder) -> "Parquet | None":
-    with opened(path, name) as file:
-        if decoder.named != "parquet" and file.read(4) != b"PAR1":
-            return None
-    from streamlda.connectors.files.parquet import Parquet  # slow to import
-
-    return Parquet(path, name, decoder)
 
 
 @contextmanager
@@ -51,55 +58,79 @@ def opened(path: Path, name: str) -> Iterator[BinaryIO]:
         raise StreamldaError(f"cannot read {name}: {error.strerror or error}") from None
 
 
-def read_stream(file: BinaryIO, name: str, decoder: Decoder, live: bool = False) -> Iterator[Chunk]:
+def read_stream(
+    file: BinaryIO, name: str, decoder: Decoder, path: Path | None = None
+) -> Iterator[Chunk]:
+    """With no `path`, it is live, and its layout is told from as little as one line."""
+    decoder.begin_file(name)
     ending: list[Chunk] = []
 
-    def blocks() -> Iterator[list[bytes]]:
+    def blocks() -> Iterator[bytes]:
         try:
-            yield from split_lines(read_blocks(file, name, decoder.options.encoding))
+            yield from read_blocks(file, name, decoder.options.encoding)
         except EOFError:
             cut = Refused("", "the compressed file is cut off here")
             ending.append(Chunk([cut], [f"{name}:end"]))
 
-    yield from _read_lines(blocks(), name, decoder, live)
+    start = b""
+    for block in (rest := blocks()):
+        start += block
+        if start.strip() and (len(start) >= BLOCK_BYTES or (not path and b"\n" in start.lstrip())):
+            break
+    if (start := start.removeprefix(codecs.BOM_UTF8)).strip():
+        yield from _read(start, chain([start], rest), decoder, path)
     yield from ending
 
 
-def _read_lines(
-    blocks: Iterator[list[bytes]], name: str, decoder: Decoder, live: bool
+def _read(
+    start: bytes, blocks: Iterator[bytes], decoder: Decoder, path: Path | None
 ) -> Iterator[Chunk]:
-    """The layout is told from the first lines. Of a live stream, that may be just one."""
-    head = _head(blocks, 1 if live else 50)
-    lines = chain([head], blocks)
-    start = b"".join(line[:10_000] for line in head[:200])
-    suffixes = set(Path(name.lower()).suffixes)
-    if not start.strip():
-        return
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise StreamldaError(f"{name} is a zip archive or a workbook: unpack it, or save as CSV")
+    reading, live = decoder.reading, path is None
+    name, suffixes = reading.name, set(Path(reading.name.lower()).suffixes)
+    for layout, opening in _GRAPHS.items():
+        if opening.match(start) and decoder.named != "edges":
+            reading.layout = layout
+            return read_graph(_whole(blocks, name), layout, name, decoder)
+    _refuse_unsupported(start, name, decoder)
+    is_table = decoder.named in ("csv", "tsv", "edges") or suffixes & {".csv", ".tsv"}
+    if not is_table and _EVENT_STREAM.search(start):
+        reading.layout, reading.formats["mastodon"] = "event stream", None
+        return _read_event_stream(split_lines(blocks), name, decoder)
+    if not is_table and is_document(start, live):
+        reading.layout = "JSON"
+        return read_document(_whole(blocks, name), path or Path(name), decoder)
+    lines = split_lines(blocks)
+    head = next(lines)
+    is_json = live or suffixes & {".json", ".jsonl", ".ndjson"} or b"\n{" in b"\n" + start.lstrip()
+    if is_table or not is_json or find_header(head, decoder):
+        is_fresh = bool(path and time.time() - path.stat().st_mtime < GROWING_SECONDS)
+        rest = chain.from_iterable(lines)
+        if not live and len(start) < BLOCK_BYTES:  # a last line with no end comes by itself
+            head += rest
+        return read_delimited(head, rest, decoder, live, is_fresh and decoder.options.resumable)
+    reading.layout = "JSON Lines"
+    return _read_json_lines(chain([head], lines), name, decoder)
+
+
+def _refuse_unsupported(start: bytes, name: str, decoder: Decoder) -> None:
     if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise StreamldaError(f"{name}: {NOT_UTF8}")
-    if decoder.named in ("csv", "tsv", "edges") or suffixes & {".csv", ".tsv"}:
-        yield from read_delimited(head, blocks, name, decoder, live)
-    elif _EVENT_STREAM.search(start):
-        yield from _read_event_stream(lines, name, decoder)
-    elif is_document(start):
-        yield from read_document(lines, name, decoder)
-    elif has_header(head, decoder) or not (
-        live or suffixes & {".json", ".jsonl", ".ndjson"} or b"\n{" in b"\n" + start.lstrip()
-    ):
-        yield from read_delimited(head, blocks, name, decoder, live)
-    else:
-        yield from _read_json_lines(lines, name, decoder)
+    text = start[:2_000].decode("latin-1")
+    for format, (opening, hint) in data_file("_unsupported").items():
+        if not decoder.named and re.match(opening, text):
+            raise StreamldaError(f"{name} is {format}, which is not supported{hint and ': '}{hint}")
 
 
-def _head(blocks: Iterator[list[bytes]], enough: int) -> list[bytes]:
-    head: list[bytes] = []
-    for lines in blocks:
-        head += lines
-        if len(head) >= enough and any(map(bytes.strip, head)):
-            break
-    return [head[0].removeprefix(codecs.BOM_UTF8), *head[1:]] if head else []
+def _whole(blocks: Iterable[bytes], name: str) -> bytes:
+    data = bytearray()
+    for block in blocks:
+        data += block
+        if len(data) > MAX_WHOLE_BYTES:
+            raise StreamldaError(
+                f"{name} must be read whole, and is over {MAX_WHOLE_BYTES >> 20} MiB; write it with"
+                " one record or edge a line, as `jq -c '.[]'` does for a JSON array"
+            )
+    return bytes(data)
 
 
 def _read_json_lines(blocks: Iterable[list[bytes]], name: str, decoder: Decoder) -> Iterator[Chunk]:

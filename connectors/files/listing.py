@@ -1,6 +1,7 @@
 """Which files some paths stand for, and what each is called."""
 
 import logging
+import re
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,6 +11,10 @@ log = logging.getLogger(__name__)
 
 DATA_SUFFIXES = {".json", ".jsonl", ".ndjson", ".sse", ".csv", ".tsv", ".tab", ".txt", ".edges"}
 DATA_SUFFIXES |= {".edgelist", ".parquet", ".gz", ".bz2", ".xz", ".zst"}
+DATA_SUFFIXES |= {".graphml", ".gexf", ".gml", ".net", ".mtx"}
+
+# KONECT's edges, and the parts of Twitter's archive that are read.
+_DATA_NAME = re.compile(r"out\..+|(tweets?(-part\d+)?|account|follow(er|ing)|block|mute)\.js")
 
 
 def named_files(paths: Sequence[Path]) -> dict[str, Path]:
@@ -49,6 +54,8 @@ def _data_files(folder: Path) -> list[Path]:
 
 def _is_data(file: Path) -> bool:
     name = Path(file.name.lower())
-    if name.stem in ("readme", "license", "licence", "_success"):
+    if name.name.partition(".")[0] in ("readme", "license", "licence", "_success"):
         return False
-    return not name.suffix or not DATA_SUFFIXES.isdisjoint(name.suffixes)
+    return bool(
+        not name.suffix or DATA_SUFFIXES & {*name.suffixes} or _DATA_NAME.fullmatch(name.name)
+    )

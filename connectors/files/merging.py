@@ -8,12 +8,10 @@ import numpy as np
 
 from streamlda.connectors.chunks import Chunk
 from streamlda.connectors.files.dumps import make_past
-from streamlda.connectors.files.layouts import as_parquet, read_file
+from streamlda.connectors.files.layouts import read_file
 from streamlda.connectors.files.listing import as_name
 from streamlda.connectors.files.ordering import (
-    EARLIEST,
     PAST,
-    RECORD,
     Clock,
     Keyed,
     Keys,
@@ -25,6 +23,7 @@ from streamlda.connectors.files.ordering import (
 from streamlda.connectors.files.positions import Mark
 from streamlda.connectors.files.tally import Tally, drop_origins, within
 from streamlda.connectors.formats import Decoder
+from streamlda.connectors.formats.reading import Reading
 from streamlda.runtime.ports import ReadOptions
 
 
@@ -47,7 +46,8 @@ class Merge:
         self._decoder = Decoder(options)
         self._tallies: dict[str, Tally] = {}  # by the files' names, in the order that they are read
         self._items = 0
-        self._ordered: Iterable[Keyed] = self._lone_table() or self._with_progress(
+        self.readings: list[Reading] = []
+        self._ordered: Iterable[Keyed] = self._with_progress(
             self._again() if not dumps and self._is_in_order() else Sorted(self._surveyed())
         )
 
@@ -69,27 +69,6 @@ class Merge:
             self.progress = min(passed / max(self._items, 1), 1.0)
             yield keys, chunk
 
-    def _lone_table(self) -> Iterator[Keyed] | None:
-        """A Parquet file's rows are sorted before they become events, so it is read only once."""
-        if len(self._files) != 1:
-            return None
-        [(name, path)] = self._files.items()
-        if not (parquet := as_parquet(path, name, self._decoder)):
-            return None
-        tally = self._tally(name, EARLIEST)
-        if tally.rewritten or not (chunks := parquet.in_time_order()):
-            return None
-        self._tallies[name] = tally
-        tally.mark.end = tally.mark.length = (parquet.rows + 1) * RECORD
-        tally.mark.earliest = EARLIEST
-
-        def with_progress() -> Iterator[Chunk]:
-            for chunk, share in chunks:
-                self.progress = share
-                yield chunk
-
-        return tally.marking(with_progress(), Clock())
-
     def _is_in_order(self) -> bool:
         """Plain events that are already in order are read twice, rather than held to sort."""
         last = -np.inf
@@ -105,19 +84,22 @@ class Merge:
             yield keys, chunk
 
     def _tallied(self, decoder: Decoder) -> Iterator[Keyed]:
-        self._tallies, self._items, self.is_plain = {}, 0, True
+        self._tallies, self.readings, self._items, self.is_plain = {}, [], 0, True
         clock, first = Clock(), 0
         for name, chunks in self._in_turn(decoder):
             floor = PAST if name in self._dumps else clock.latest
             clock = clock_from(floor)
-            tally = self._tallies[name] = self._tally(name, floor)
+            saved = self._saved.get(as_name(path := self._files[name]), ())
+            tally = self._tallies[name] = Tally(path, self._options, floor, saved)
             for keys, chunk in tally.marking(chunks, clock):
                 if floor == PAST:  # only now: the mark must not depend on the other files
                     make_past(chunk)
                 self._items += len(keys)
+                decoder.reading.count(chunk)
                 self.is_plain &= decoder.format == "events" and not decoder.roster.needed
                 yield keys + 1j * first, chunk
             first += tally.mark.end
+            self.readings.append(decoder.reading)
 
     def _again(self) -> Iterator[Keyed]:
         """What a file has gained since it was marked is left for the next run."""
@@ -128,10 +110,6 @@ class Merge:
                 drop_origins(chunk, ~within(mark, keys, chunk))
                 yield keys + 1j * first, chunk
             first += mark.end
-
-    def _tally(self, name: str, floor: float) -> Tally:
-        path = self._files[name]
-        return Tally(path, self._options, floor, self._saved.get(as_name(path), ()))
 
     def _in_turn(self, decoder: Decoder) -> Iterator[tuple[str, Iterator[Chunk]]]:
         """Dumps wait for the others, and files of refusals for them. One chunk tells most apart."""
@@ -149,7 +127,6 @@ class Merge:
             yield name, self._chunks(name, decoder)
 
     def _chunks(self, name: str, decoder: Decoder) -> Iterator[Chunk]:
-        decoder.begin_file()
         return read_file(self._files[name], name, decoder)
 
 

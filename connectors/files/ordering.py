@@ -1,11 +1,10 @@
 """Putting items in time order, however many there are."""
 
 import re
-import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from functools import cached_property
-from typing import IO, Any, NamedTuple
+import sqlite3
+import weakref
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 
 import msgspec
 import numpy as np
@@ -16,9 +15,7 @@ from streamlda.connectors.chunks import ITEMS_AT_ONCE, Chunk, Item, Refused
 from streamlda.errors import StreamldaError
 from streamlda.events import MAX_SECONDS, Account, Link, Member, Post, Unblock
 
-MEMORY_BYTES = 256 * 2**20
-ITEM_BYTES = 350  # an item with its ids and its origin, but not its text
-BLOCKS_IN_A_RUN = 1_000  # merging holds a block or two of every run
+MEMORY_BYTES = 96 * 2**20  # for the items, and as much again to sort them
 EARLIEST = -MAX_SECONDS
 PAST = -(2.0**53)  # where a dump's keys begin; whole numbers are exact from here on
 LAST = MAX_SECONDS - 2**33  # and where its refusals' do
@@ -29,7 +26,7 @@ Keys = NDArray[np.complex128]
 Keyed = tuple[Keys, Chunk]
 
 _encode = msgspec.json.Encoder().encode
-_decode = msgspec.json.Decoder(tuple[bytes, Chunk]).decode
+_decode = msgspec.json.Decoder(Item).decode
 
 
 def placed(chunks: Iterable[Chunk]) -> Iterator[tuple[NDArray[np.int64], Chunk]]:
@@ -131,113 +128,36 @@ def lateness(chunks: Iterable[Chunk]) -> int:
     return 0 if True not in refuses else 1 if False in refuses else 2
 
 
-class _Run(NamedTuple):
-    """Items in arrays, which the garbage collector does not walk as it would lists."""
-
-    keys: NDArray[Any]
-    items: NDArray[np.object_]
-    origins: NDArray[np.object_]
-
-    @classmethod
-    def of(cls, keys: NDArray[Any], chunk: Chunk) -> "_Run":
-        return cls(keys, np.fromiter(chunk.items, object), np.fromiter(chunk.origins, object))
-
-    @classmethod
-    def sorted(cls, runs: Sequence["_Run"]) -> "_Run":
-        whole = cls(
-            *map(np.concatenate, zip(cls.of(np.empty(0, complex), Chunk()), *runs, strict=True))
-        )
-        return whole.part(whole.keys.argsort(kind="stable"))
-
-    def part(self, which: slice | NDArray[np.intp]) -> "_Run":
-        return _Run(*(array[which] for array in self))
-
-    def drained(self, size: int) -> Iterator[Keyed]:
-        """Each `size` items, let go of as they are passed on."""
-        for start in range(0, len(self.keys), size):
-            keys, items, origins = self.part(slice(start, start + size))
-            chunk = Chunk(items.tolist(), origins.tolist())
-            items[:] = origins[:] = None
-            yield keys, chunk
-
-
-class _Block(NamedTuple):
-    """A stretch of a sorted run, on disk."""
-
-    first_time: float
-    first_place: float
-    offset: int
-    size: int
-
-
 class Sorted:
-    """A sort by key. Whenever memory is full, what it holds goes to disk as a sorted run,
-    in a file with no name, which vanishes even if we are killed."""
+    """A sort by key. SQLite spills to files with no names, which vanish even if we are killed."""
 
     def __init__(self, chunks: Iterable[Keyed]) -> None:
-        self._held: list[_Run] = []
-        self._blocks: list[_Block] = []
-        self._runs = 0
-        self._cleanup = ExitStack()
-        size = 0
-        for keys, chunk in chunks:
-            if size > MEMORY_BYTES:
-                self._spill()
-                size = 0
-            self._held.append(_Run.of(keys, chunk))
-            size += _size(chunk)
-        if self._runs:
-            self._spill()
+        self._store = sqlite3.connect("", check_same_thread=False)
+        weakref.finalize(self, self._store.close)
+        with _reporting():
+            self._store.executescript(
+                f"PRAGMA cache_size = -{MEMORY_BYTES // 1024}; PRAGMA journal_mode = OFF;"
+                " CREATE TABLE items (time REAL, place REAL, origin TEXT, item BLOB)"
+            )
+            for keys, chunk in chunks:
+                cells = chunk.origins, map(_encode, chunk.items)
+                rows = zip(keys.real.tolist(), keys.imag.tolist(), *cells, strict=True)
+                self._store.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", rows)
 
     def __iter__(self) -> Iterator[Keyed]:
-        with self._cleanup:
-            for run in self._merged() if self._runs else [self._take_held()]:
-                yield from run.drained(ITEMS_AT_ONCE)
-
-    def _take_held(self) -> _Run:
-        held, self._held = self._held, []
-        return _Run.sorted(held)
-
-    @cached_property
-    def _file(self) -> IO[bytes]:
-        return self._cleanup.enter_context(tempfile.TemporaryFile())
-
-    def _spill(self) -> None:
-        run = self._take_held()
-        try:
-            for keys, chunk in run.drained(len(run.keys) // BLOCKS_IN_A_RUN + 1):
-                data = _encode((keys.data, chunk))
-                self._blocks.append(
-                    _Block(keys[0].real, keys[0].imag, self._file.tell(), len(data))
-                )
-                self._file.write(data)
-            self._file.flush()
-        except OSError as error:
-            raise StreamldaError(
-                f"cannot sort the input by time: {error}; set TMPDIR to a folder with more room"
-            ) from None
-        self._runs += 1
-
-    def _merged(self) -> Iterator[_Run]:
-        """Blocks are read in the order that they begin. What is before the next one is final."""
-        blocks, waiting = sorted(self._blocks), _Run.sorted([])
-        for start in range(0, len(blocks), self._runs):
-            end = start + self._runs
-            waiting = _Run.sorted([waiting, *map(self._read, blocks[start:end])])
-            if end < len(blocks):
-                following = complex(blocks[end].first_time, blocks[end].first_place)
-                final = waiting.keys.searchsorted(following)
-                yield waiting.part(slice(final))
-                waiting = waiting.part(slice(final, None))
-        yield waiting
-
-    def _read(self, block: _Block) -> _Run:
-        self._file.seek(block.offset)
-        keys, chunk = _decode(self._file.read(block.size))
-        return _Run.of(np.frombuffer(keys, complex), chunk)
+        with _reporting(), closing(self._store):
+            rows = self._store.execute("SELECT * FROM items ORDER BY time, place")
+            while some := rows.fetchmany(ITEMS_AT_ONCE):
+                times, places, origins, items = zip(*some, strict=True)
+                chunk = Chunk(list(map(_decode, items)), list(origins))
+                yield np.array(times) + 1j * np.array(places), chunk
 
 
-def _size(chunk: Chunk) -> int:
-    """About the bytes of memory that it takes, at two for a character."""
-    texts = [item.text for item in chunk.items if type(item) is Post or type(item) is Refused]
-    return ITEM_BYTES * len(chunk.items) + 2 * sum(map(len, texts))
+@contextmanager
+def _reporting() -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.OperationalError as error:
+        raise StreamldaError(
+            f"cannot sort the input by time: {error}; set TMPDIR to a folder with more room"
+        ) from None

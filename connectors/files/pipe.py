@@ -7,6 +7,7 @@ from typing import Any
 from streamlda.connectors.chunks import batches
 from streamlda.connectors.files.layouts import read_stream
 from streamlda.connectors.formats import Decoder
+from streamlda.connectors.formats.reading import report
 from streamlda.connectors.live import LiveSource
 from streamlda.runtime.ports import Batch, ReadOptions
 
@@ -24,8 +25,10 @@ class Pipe(LiveSource):
         standard = self._location == "-"
         path = sys.stdin.fileno() if standard else self._location
         with open(path, "rb", closefd=not standard) as file:
-            for chunk in read_stream(file, self.name, self._decoder, live=True):
+            for chunk in read_stream(file, self.name, self._decoder):
+                self._decoder.reading.count(chunk)
                 yield from batches([self._decoder.roster.tidy(chunk)])
+        report([self._decoder.reading])
 
     def rewound(self, position: Any, unread: int) -> Any:
         return None

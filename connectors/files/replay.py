@@ -13,6 +13,7 @@ from streamlda.connectors.files.dumps import past_files
 from streamlda.connectors.files.merging import Merge
 from streamlda.connectors.files.positions import END, Position
 from streamlda.connectors.formats import Decoder
+from streamlda.connectors.formats.reading import report
 from streamlda.runtime.ports import FILES, Batch, Learner, ReadOptions
 
 
@@ -37,6 +38,7 @@ class Replay:
         known = as_marks(saved.settled(), self._files, self._options)
         dumps = past_files(self._files, self._options, known.files, self.learner)
         merge = Merge(self._files, self._options, known.files, dumps)
+        report(merge.readings)
         # The same run again keeps its own position, so that a crash leaves no trace.
         files = saved.files if merge.reading == saved.reading else known.files
         self._batches = self._with_cursors(merge, Position(files, merge.reading, END, known.counts))

@@ -22,7 +22,6 @@ from streamlda.connectors.files.ordering import (
     placed,
 )
 from streamlda.connectors.files.positions import Mark
-from streamlda.connectors.formats.columns import default_kind
 from streamlda.errors import StreamldaError
 from streamlda.runtime.ports import ReadOptions
 from streamlda.runtime.rejects import stop_at_refusal
@@ -106,7 +105,7 @@ def _are_events(chunk: Chunk) -> NDArray[np.bool_]:
 
 
 def _digest(items: Sequence[Item], which: NDArray[np.bool_]) -> int:
-    """A sum, since a table's rows may be read in their own order or in that of time."""
+    """A sum, which does not depend on how the items were chunked."""
     lines = _encode_lines(items if which.all() else list(compress(items, which)))
     return sum(map(xxhash.xxh3_64_intdigest, lines.split(b"\n")[:-1]))
 
@@ -114,8 +113,13 @@ def _digest(items: Sequence[Item], which: NDArray[np.bool_]) -> int:
 def _content(path: Path, size: int, options: ReadOptions) -> str:
     reading = options.format, options.encoding, options.time_format, sorted(options.columns.items())
     digest = xxhash.xxh3_64(ascii(reading).encode())
-    if (kind := default_kind(options.constants)) != "link":
-        digest.update(kind.encode())
+    given = [
+        options.time_unit,
+        options.time_zone,
+        options.mapping and Path(options.mapping).read_bytes(),
+    ]
+    if any(given) or options.constants:
+        digest.update(ascii([given, sorted(options.constants.items())]).encode())
     with opened(path, str(path)) as file:
         while block := file.read(min(2**20, size - file.tell())):
             digest.update(block)

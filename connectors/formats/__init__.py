@@ -1,40 +1,40 @@
-"""From a JSON record to events: the same for files, live streams and Kafka messages."""
+"""From a record to events: the same for files, live streams and Kafka messages."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import partial
-from itertools import compress
-from typing import cast
+from itertools import compress, islice
+from typing import TypeVar
 
 import msgspec
 from msgspec import Raw
 
-from streamlda.connectors.chunks import Chunk, Item, Refused
-from streamlda.connectors.formats import bluesky, mastodon, reddit, twitter, twitter_v2, weibo
-from streamlda.connectors.formats.cells import AmbiguousDate, Times
-from streamlda.connectors.formats.columns import check_constants, check_fields, default_kind
+from streamlda.connectors.chunks import ITEMS_AT_ONCE, Chunk, Item, Refused
+from streamlda.connectors.formats import bluesky, mastodon
+from streamlda.connectors.formats.columns import Record
 from streamlda.connectors.formats.json_repair import mended
-from streamlda.connectors.formats.objects import JsonRows
+from streamlda.connectors.formats.mapping import Mapping, check, read_mapping, recognised, shipped
+from streamlda.connectors.formats.reading import Reading
 from streamlda.connectors.formats.roster import Roster
-from streamlda.errors import InvalidEvent, InvalidSetting
+from streamlda.connectors.formats.table import Table
+from streamlda.connectors.formats.times import AmbiguousTime
+from streamlda.connectors.recent import Recent
+from streamlda.errors import InvalidEvent, InvalidSetting, StreamldaError
 from streamlda.events import Event, Link, Unlink
 from streamlda.refusals import refusal, says_no
 from streamlda.runtime.ports import MAX_RECORD_BYTES, ReadOptions
 
+T = TypeVar("T")
 Mapper = Callable[[bytes], list[Event]]
+Numbered = tuple[int, Record | Refused]
 
-FILE_FORMATS = "csv", "tsv", "edges", "parquet"
-RECOGNISERS = {
-    "bluesky": bluesky.recognises,
-    "mastodon": mastodon.recognises,
-    "reddit": reddit.recognises,
-    "weibospider": weibo.recognises_spider,
-    "weibo-crawler": weibo.recognises_crawler,
-    "twitter-v2": twitter_v2.recognises,
-    "twitter": twitter.recognises,
-}
+LAYOUTS = "csv", "tsv", "edges", "parquet"
+SURVEYED_ROWS = 2_000  # of a table's first, for what no single cell tells
 NOT_UTF8 = "the text is not UTF-8; name its encoding with --encoding, as in cp1252 or utf-16"
+OWN_TYPES = {event.__struct_config__.tag for event in Event.__args__}
+OWN_FIELDS = {"type"}.union(*(event.__struct_fields__ for event in Event.__args__))
 
+parse = msgspec.json.Decoder(Record).decode
 _event = msgspec.json.Decoder(Event).decode
 _fields = msgspec.json.Decoder(dict[str, Raw]).decode
 
@@ -46,82 +46,169 @@ class Decoder:
         self.options = options
         self.roster = Roster()
         self.mastodon = mastodon.Mastodon()
-        beijing = Times(options.time_format, weibo.BEIJING)
-        self._rows = JsonRows(options, self.roster)
+        # These keep state between records, or need every microsecond. The rest are mappings.
         self._mappers: dict[str, Mapper] = {
             "events": self._own_events,
-            "json": self._rows.events,
             "bluesky": bluesky.Bluesky(),
             "bluesky-likes": bluesky.Bluesky(likes=True),
             "mastodon": self.mastodon,
-            "twitter": twitter.events,
-            "twitter-v2": twitter_v2.events,
-            "reddit": reddit.events,
-            "weibospider": partial(weibo.spider_events, beijing),
-            "weibo-crawler": partial(weibo.crawler_events, beijing),
         }
-        check_fields(options.columns)
-        check_constants(options.constants)
-        self._kind = default_kind(options.constants)
+        self._mappings = {name: each.under(options) for name, each in shipped().items()}
         self.named = options.format and options.format.lower()
-        names = [*self._mappers, *FILE_FORMATS]
+        names = [*self._mappers, *self._mappings, "json", *LAYOUTS]
         if self.named and self.named not in names:
             raise InvalidSetting(f"unknown format {self.named!r}; choose from {', '.join(names)}")
-        self._fixed = "json" if options.columns else None
-        if self.named and self.named not in FILE_FORMATS:
-            self._fixed = self.named
-        self.format: str | None
-        self.begin_file()
+        self._fixed = {"json": "table", **dict.fromkeys(LAYOUTS)}.get(self.named or "", self.named)
+        if options.mapping:
+            if self._fixed not in (None, "table"):
+                raise InvalidSetting(f"give --mapping or --format {self._fixed}, but not both")
+            self._fixed = "own"
+            self._mappings["own"] = read_mapping(options.mapping).under(options)
+        check(self._mappings["table"], options.constants)
+        self._kind = options.constants.get("kind", "link").strip().lower()
+        self._formats: Recent[frozenset[str], str] = Recent(1_000)
+        self.begin_file("")
 
-    def begin_file(self) -> None:
+    def begin_file(self, name: str) -> None:
         """Each file's format is recognised afresh."""
-        self._hold(self._fixed)
+        self.format = self._fixed
+        self.reading = Reading(name)
+        self._tables: Recent[tuple[str, frozenset[str]], Table] = Recent(1_000)
 
     def decode(self, raw: bytes) -> list[Event]:
         """The events in one message, maybe none. Raises `InvalidEvent`."""
         try:
-            events = _mapped(raw, self._recognised)
-        except (ValueError, AmbiguousDate) as error:
+            events = _mapped(_unframed(raw), self._recognised)
+        except (ValueError, AmbiguousTime) as error:
             raise InvalidEvent(str(error)) from None
         kept = self.roster.keeps(events)
         return events if kept is None else list(compress(events, kept))
 
     def items(self, raw: bytes, mapper: Mapper | None = None) -> Sequence[Item]:
         """A record's events, or its refusal. A platform's `mapper` stands in for the format's."""
-        if mapper:
-            self.roster.needed = True
+        self.roster.needed |= mapper is not None
         try:
-            return _mapped(raw, mapper or self._recognised)
+            return () if raw.isspace() else _mapped(raw, mapper or self._recognised)
         except ValueError as error:
             return [Refused.of(raw, error)]
 
     def chunk(self, lines: Sequence[bytes], name: str, first: int) -> Chunk:
         """The items in some lines of a file, of which the first has the number `first`."""
-        numbers = range(first, first + len(lines))
-        if self.format in (None, "events") and max(map(len, lines)) <= MAX_RECORD_BYTES:
+        is_plain = self.format in (None, "events") and not self.options.columns
+        if is_plain and max(map(len, lines)) <= MAX_RECORD_BYTES:
             with suppress(ValueError, RecursionError):  # the usual case, at C's speed
-                events: list[Item] = list(map(_event, lines))
-                kinds = {event.kind for event in events if type(event) is Link}
-                if not any(map(says_no, kinds)):
-                    self.format = "events"
+                events = list(map(_event, lines))
+                if not any(map(says_no, {event.kind for event in events if type(event) is Link})):
+                    self._hold("events")
                     if self.options.constants:
-                        events = list(map(self._with_kind, cast(list[Event], events), lines))
-                    return Chunk(events, [f"{name}:{number}" for number in numbers])
-        records = []
+                        events = list(map(self._with_kind, events, lines))
+                    return Chunk(events, [f"{name}:{first + n}" for n in range(len(lines))])
+        return _chunk(self.items, enumerate(lines, first), name)
+
+    def document(self, record: Record, name: str, first: int) -> tuple[Chunk, int] | None:
+        """The items of each record inside one, and how many those are. None if it has none."""
+        format = self._fixed or self._format_of(record)
+        with suppress(LookupError, ValueError):
+            inner = self._mappings[format].unpacked(record)
+            if not inner or inner[0] is not record:
+                tables = ((self._table_of(each, format), each) for each in inner)
+                chunk = _chunk(lambda pair: _row_items(*pair), enumerate(tables, first), name)
+                return chunk, len(inner)
+        return None
+
+    def mapping_of(self, header: Collection[str]) -> Mapping:
+        """For a table with these columns."""
+        if self._fixed in self._mappings:
+            return self._mappings[self._fixed]
+        found = recognised(header, self.options, is_table=True)
+        return self._mappings[found.name if found else "table"]
+
+    def table(
+        self, header: Sequence[str], mapping: Mapping, sample: Sequence[Record] = ()
+    ) -> Table:
+        return Table(header, mapping, self.options.constants, self.reading, sample)
+
+    def rows(
+        self,
+        header: Sequence[str],
+        rows: Iterator[Numbered],
+        mapping: Mapping | None = None,
+        live: bool = False,
+    ) -> Iterator[Chunk]:
+        """A table's items. Raises `StreamldaError` if its columns will not do."""
+        name, some = self.reading.name, list(islice(rows, 1 if live else SURVEYED_ROWS))
+        sample = [row for _, row in some if isinstance(row, dict)]
         try:
-            for line in lines:
-                records.append(() if line.isspace() else self.items(line))
-        except AmbiguousDate as error:
-            raise AmbiguousDate(f"{name}:{first + len(records)}: {error}") from None
-        return Chunk.of(records, name, numbers)
+            table = self.table(header, mapping or self.mapping_of(header), sample)
+        except AmbiguousTime as error:
+            raise AmbiguousTime(f"{name}: {error}") from None
+        if missing := table.missing():
+            raise StreamldaError(f"{name}: {missing}")
+        table.prepare(self.roster)
+        while some:
+            yield _chunk(lambda row: _row_items(table, row), some, name)
+            some = list(islice(rows, 1 if live else ITEMS_AT_ONCE))
+
+    def _recognised(self, raw: bytes) -> list[Event]:
+        """A format holds until a record is plainly of another."""
+        if mapper := self._mappers.get(held := self.format or ""):
+            try:
+                self._hold(held)
+                return mapper(raw)
+            except ValueError:
+                if self._fixed or self._format_of(_fields(raw)) in (held, "table"):
+                    raise
+        record = parse(raw)
+        found = self._fixed or self._format_of(record)
+        found = held if held and found == "table" else found
+        if found in self._mappers:
+            events = self._mappers[found](raw)
+        else:
+            inner = self._mappings[found].unpacked(record)
+            events = [event for each in inner for event in self._row_events(each, found)]
+        self._hold(found)
+        return events
+
+    def _hold(self, format: str) -> None:
+        self.format = format
+        if format in self._mappers:
+            self.reading.formats[format] = None
+            self.roster.needed |= format != "events"
+
+    def _format_of(self, record: Collection[str]) -> str:
+        if (format := self._formats.get(keys := frozenset(record))) is None:
+            export = recognised(keys, self.options, is_table=False)
+            format = export.name if export else "table"
+            if self.options.columns:
+                pass
+            elif bluesky.recognises(keys) or mastodon.recognises(keys):
+                format = "bluesky" if bluesky.recognises(keys) else "mastodon"
+            elif "type" in keys and not (export and "*" in export.leave_out):
+                format = "events"
+            self._formats.put(keys, format)
+        return format
+
+    def _table_of(self, record: Record, format: str) -> Table:
+        if (table := self._tables.get(key := (format, frozenset(record)))) is None:
+            self._tables.put(key, table := self.table(list(record), self._mappings[format]))
+            table.prepare(self.roster)
+        return table
+
+    def _row_events(self, record: Record, format: str) -> list[Event]:
+        table = self._table_of(record, format)
+        if table.lacks and "type" not in record and not table.says_no(record):
+            raise ValueError(table.lacks)
+        return table.events(record)
 
     def _own_events(self, raw: bytes) -> list[Event]:
         try:
             event = self._with_kind(_event(raw), raw)
         except msgspec.ValidationError:
-            if self._rows.is_refusal(raw):
-                return self._rows.events(raw)
-            raise
+            record = parse(raw)  # which may say no in words of its own
+            is_own = str(record.get("type")) in OWN_TYPES and record.keys() <= OWN_FIELDS
+            if is_own or not self.table(list(record), self._mappings["table"]).says_no(record):
+                raise
+            return self._row_events(record, "table")
         if type(event) is Link and says_no(event.kind):
             return [refusal(event.kind, event.source, event.target, None, event.time) or event]
         return [event]
@@ -131,23 +218,38 @@ class Decoder:
             event.kind = self._kind
         return event
 
-    def _recognised(self, raw: bytes) -> list[Event]:
-        """A format holds until a record fails in it and is plainly of another."""
-        held = self.format
-        if held and (self._fixed or held != "json" or raw.find(b'"type"') < 0):
-            try:
-                return self._mappers[held](raw)
-            except ValueError:
-                if self._fixed or _recognise(raw) in (held, "json"):
-                    raise
-        found = _recognise(raw)
-        events = self._mappers[found](raw)
-        self._hold(found)
-        return events
 
-    def _hold(self, format: str | None) -> None:
-        self.format = format
-        self.roster.needed |= format not in (None, "events", "json")
+def _chunk(
+    items: Callable[[T], Sequence[Item]], records: Iterable[tuple[int, T]], name: str
+) -> Chunk:
+    found = {}
+    for number, record in records:
+        try:
+            found[number] = items(record)
+        except AmbiguousTime as error:
+            raise AmbiguousTime(f"{name}:{number}: {error}") from None
+    return Chunk.of(list(found.values()), name, found)
+
+
+def _row_items(table: Table, row: Record | Refused) -> Sequence[Item]:
+    """A bad row spoils only itself."""
+    if isinstance(row, Refused):
+        return [table.broken(row)]
+    try:
+        return table.events(row)
+    except (ValueError, OverflowError) as error:
+        own = {name: cell for name, cell in row.items() if not name.startswith("$")}
+        cells = json.dumps(own, ensure_ascii=False, default=str)
+        return [Refused.of(cells.encode(errors="replace"), error)]
+
+
+def _unframed(raw: bytes) -> bytes:
+    """A schema registry puts a zero and the schema's number before a message."""
+    if raw[:1] == b"\0" and not raw[5:].lstrip().startswith(b"{"):
+        raise ValueError(
+            "the message is Avro or Protobuf, from a schema registry; only JSON is read"
+        )
+    return raw[5:] if raw[:1] == b"\0" else raw
 
 
 def _mapped(raw: bytes, mapper: Mapper) -> list[Event]:
@@ -166,9 +268,3 @@ def _mapped(raw: bytes, mapper: Mapper) -> list[Event]:
         if (repaired := mended(raw)) == raw:
             raise
     return _mapped(repaired, mapper)
-
-
-def _recognise(raw: bytes) -> str:
-    keys = _fields(raw).keys()
-    found = (format for format, recognises in RECOGNISERS.items() if recognises(keys))
-    return next(found, "events" if "type" in keys else "json")

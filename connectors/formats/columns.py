@@ -1,126 +1,145 @@
-"""Which column of a table holds which field of an event."""
+"""Which column holds which field: those that a rule names, and the rest by their usual names."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
+from fnmatch import fnmatchcase
+from operator import methodcaller
+from typing import Any
 
-from streamlda.errors import InvalidSetting
-from streamlda.events import MAX_KIND_LENGTH
-from streamlda.refusals import says_no
+from streamlda.connectors.formats.cells import NOTHING, Spoilt, as_id, written
+from streamlda.connectors.formats.mapping import Mapping, Rule, data_file, plain, spelt
+from streamlda.connectors.formats.paths import Path, compiled
 
-# In order of preference, and compared without case, spaces or punctuation.
-USUAL_NAMES = {
-    "type": "type",
-    "id": "id id_str post_id tweet_id status_id message_id comment_id link_id",
-    "author": "author_id user_id user_id_str uid author user sender_id sender username"
-    " screen_name author_name",
-    "source": "source source_id source_user src src_id from from_id from_user from_user_id"
-    " from_node_id follower follower_id node1 user1",
-    "target": "target target_id target_user dst dst_id dest destination tgt to to_id to_user"
-    " to_user_id to_node_id followee followee_id followed following recipient recipient_id"
-    " receiver node2 user2 in_reply_to_user_id reply_to_user",
-    "kind": "kind link_type edge_type relation relationship interaction",
-    "text": "text full_text content body message tweet post_text tweet_text comment",
-    "time": "time timestamp created_at created_utc datetime date_time created ts unix_time"
-    " posted_at published_at sent_at event_time date",
-    "post": "post",
-    "target_post": "target_post parent_id in_reply_to_id in_reply_to_status_id reply_to_id",
-    "of": "of",
-    "handle": "handle username screen_name author_name",
-    "discoverable": "discoverable is_discoverable",
-    "user": "user",
-    "date": "date",
-}
-# Any of these may hold a word like `block`, even if it is not the column of the kind.
-_ACTIONS = "event event_type event_name action action_type activity verb operation op status"
-_CONTENT = "text", "target", "target_post"
+Record = dict[str, Any]
+
+CONTENT = {"text", "title", "target", "target_post", "reply", "quote", "repost", "mentions"}
+CONTENT |= {"reply_post", "quote_post", "repost_post"}
+
+_USUAL = data_file("_usual")
+_TIME_NAME, _NOT_ITS_TIME, _LINK_NAME, _NOT_A_LINK = (
+    re.compile(_USUAL["patterns"][name]) for name in ("time", "not_time", "link", "not_link")
+)
+_TIME_CELL = re.compile(r"\d{4}[-/]\d\d?[-/]\d|\d\d?[-/.]\d\d?[-/.]\d\d+\b|1\d{9}(\d{3}|\.\d+)?$")
 
 
-def plain(name: object) -> str:
-    return re.sub(r"[\W_]+", "", str(name)).lower()
+def located(name: str, header: Collection[str]) -> Path | None:
+    """A column by its name, or else a path into the columns, or else one spelt another way."""
+    if name not in header:
+        path = compiled(name)
+        if not path.names or not path.names.isdisjoint(header):
+            return path
+        name = next((column for column in header if plain(column) == plain(name)), name)
+    return Path(methodcaller("get", name), frozenset([name])) if name in header else None
 
 
-_USUAL = {field: [plain(name) for name in names.split()] for field, names in USUAL_NAMES.items()}
-_ACTION_NAMES = {*map(plain, _ACTIONS.split()), *_USUAL["kind"]}
+class Columns:
+    """`found` has each field's column or path. `sample` is some first records, if of a table."""
 
+    def __init__(
+        self, header: Sequence[str], mapping: Mapping, rule: Rule, sample: Sequence[Record]
+    ) -> None:
+        self.header, self._rule, self._sample = header, rule, sample
+        self.found = dict(rule.fields)
+        self.notes: list[str] = []
+        named = [*rule.fields.values(), *([rule.when] if isinstance(rule.when, str) else rule.when)]
+        self._taken = {n for name in named if (path := located(name, header)) for n in path.names}
+        self._free = {plain(name): name for name in reversed(self.unused())}
+        if self._free.get("type", "").startswith(("_", "$", "@")):  # a serialiser's class name
+            del self._free["type"]
+        for names in mapping.names, _USUAL["names"]:
+            self._guess(names)
+        self.actions = [self._free[name] for name in spelt(_USUAL["actions"]) if name in self._free]
+        self._settle_users()
+        self._settle_id()
+        self._settle_time()
 
-def check_fields(chosen: Mapping[str, str]) -> None:
-    for field in chosen.keys() - USUAL_NAMES.keys():
-        raise InvalidSetting(
-            f"events have no field {field!r}; choose from {', '.join(USUAL_NAMES)}"
-        )
+    def others(self) -> list[str]:
+        used = self._taken.union(path for field, path in self.found.items() if field != "subject")
+        return [name for name in self.header if name not in used and not name.startswith("$")]
 
+    def unused(self) -> list[str]:
+        """The others, less those that are left out on purpose."""
+        patterns = [pattern.lower() for pattern in self._rule.leave_out]
+        return [n for n in self.others() if not any(fnmatchcase(n.lower(), p) for p in patterns)]
 
-def check_constants(constants: Mapping[str, str]) -> None:
-    for field, value in constants.items():
-        if field != "kind":
-            raise InvalidSetting(f"cannot set {field!r}: only the kind can be, as in kind=follow")
-        if not (
-            isinstance(value, str)
-            and value.isprintable()
-            and 0 < len(value.strip()) <= MAX_KIND_LENGTH
-        ):
-            raise InvalidSetting(
-                f"the kind {value!r:.40} must be 1 to {MAX_KIND_LENGTH} characters"
-            )
-        if says_no(value):
-            raise InvalidSetting(
-                f"cannot set the kind {value!r}, which says no: put it in a `kind` column"
-            )
+    def cells(self, column: str) -> list[str]:
+        cells = (written(record.get(column)) for record in self._sample)
+        return [cell for cell in cells if cell not in NOTHING]
 
+    def time_like(self) -> list[str]:
+        return [
+            name
+            for name in self.unused()
+            if not _NOT_ITS_TIME.search(plain(name))
+            and (_TIME_NAME.search(name) or (self._holds_times(name) and "id" not in plain(name)))
+        ]
 
-def default_kind(constants: Mapping[str, str]) -> str:
-    """In lower case, as a column's would be."""
-    return constants.get("kind", "link").strip().lower()
+    def link_like(self) -> list[str]:
+        names = (name for name in self.unused() if self.cells(name) or not self._sample)
+        return [name for name in names if _LINK_NAME.search(name) and not _NOT_A_LINK.search(name)]
 
+    def _guess(self, names: dict[str, str]) -> None:
+        for field, usual in names.items():
+            column = next((self._free[name] for name in spelt(usual) if name in self._free), None)
+            if column and field not in self.found and field not in self._rule.set:
+                self.found[field] = column
+        self._free = {k: name for k, name in self._free.items() if name not in self.found.values()}
 
-def find_columns(header: Sequence[object], chosen: Mapping[str, str]) -> dict[str, int]:
-    """Each field's position in the header. `chosen` names columns in place of the usual ones."""
-    exact = {str(name): index for index, name in reversed(list(enumerate(header)))}
-    loose = {plain(name): index for name, index in exact.items()}
-    given = {field: exact.get(name, loose.get(plain(name))) for field, name in chosen.items()}
-    found = {field: index for field, index in given.items() if index is not None}
-    free = {name: index for name, index in loose.items() if index not in found.values()}
-    for field in _USUAL.keys() - chosen.keys():
-        for name in _USUAL[field]:
-            if name in free:
-                found[field] = free[name]
-                break
-    if is_of_accounts(found) and found.keys().isdisjoint(("author", "source")) and "id" in found:
-        found["author"] = found.pop("id")
-    return found
+    def _is_guessed(self, field: str) -> bool:
+        return field in self.found and field not in self._rule.fields
 
+    def _settle_users(self) -> None:
+        found = self.found
+        for source, target in map(spelt, _USUAL["pairs"]):
+            if {source, target} <= self._free.keys() and found.keys().isdisjoint(
+                CONTENT - {"text"}
+            ):
+                found |= {"source": self._free[source], "target": self._free[target]} | found
+        # Beside a text, and with no `target` to match it, `source` is often the app that was used.
+        is_lone = "target" not in found or "reply" in plain(found["target"])
+        if self._is_guessed("source") and plain(found["source"]) == "source":
+            if "text" in found and is_lone:
+                del found["source"]
+        if "discoverable" in found and found.keys().isdisjoint({*CONTENT, "author", "source"}):
+            found |= {"author": found.pop("id")} if "id" in found else {}
+        if self._is_guessed("author") and "handle" in found and self._is_spoilt(found["author"]):
+            self.notes.append(f"the ids in {found['author']!r} were rounded, so users go by name")
+            found["author"] = found["handle"]
 
-def action_columns(header: Sequence[object], columns: Mapping[str, int]) -> list[int]:
-    """The positions of columns that hold no field, but by their names say what a row does."""
-    unused = set(range(len(header))) - set(columns.values())
-    return [index for index in sorted(unused) if plain(header[index]) in _ACTION_NAMES]
+    def _settle_id(self) -> None:
+        """A `post_id` may be that of a thread, or of the post that carried several links."""
+        found = self.found
+        if not self._is_guessed("id") or plain(found["id"]) in ("id", "idstr"):
+            return
+        id, text, user = found["id"], found.get("text"), found.get("author", found.get("source"))
+        posts = {(r.get(id), r.get(user)) for r in self._sample if user and text and r.get(text)}
+        ids = [id for id, _ in posts if written(id) not in NOTHING and not self._is_rounded(id)]
+        if len(set(ids)) < len(ids) or not (text or plain(id) == "linkid"):
+            found.setdefault("subject", found.pop("id"))
 
+    def _settle_time(self) -> None:
+        found = self.found
+        if "time" in self._rule.fields and self._is_guessed("date"):
+            if not any(re.match(r"\d\d?:", cell) for cell in self.cells(found["time"]) or ["0:"]):
+                del found["date"]
+        if "date" in found and found.get("time", found["date"]) == found["date"]:
+            found["time"] = self._free.get("hour", found["date"])
+        likely = [n for n in self.time_like() if _TIME_NAME.search(n) and self._holds_times(n)]
+        if "time" not in found and len(likely) == 1:
+            found["time"] = likely[0]
+        if found.get("date") == found.get("time"):
+            found.pop("date", None)
 
-def is_of_accounts(columns: Mapping[str, int]) -> bool:
-    return "discoverable" in columns and columns.keys().isdisjoint(_CONTENT)
+    def _holds_times(self, column: str) -> bool:
+        return all(map(_TIME_CELL.match, self.cells(column)[:20] or [""]))
 
+    def _is_spoilt(self, column: str) -> bool:
+        return any(self._is_rounded(record.get(column)) for record in self._sample)
 
-def is_enough(columns: Mapping[str, int]) -> bool:
-    """Whether there is someone who acts, and a text, someone whom they link to, or consent."""
-    fields = columns.keys()
-    return bool(fields & {"author", "source"} and fields & {*_CONTENT, "discoverable"})
-
-
-def _is_of_actions(header: Sequence[object], columns: Mapping[str, int]) -> bool:
-    """As `user_id,event` is. Any unknown column might be a text that is yet to be named."""
-    actions = action_columns(header, columns)
-    has_word = bool(actions or columns.keys() & {"type", "kind"})
-    return has_word and "author" in columns and len({*columns.values(), *actions}) == len(header)
-
-
-def what_is_missing(header: Sequence[object], chosen: Mapping[str, str]) -> str | None:
-    columns = find_columns(header, chosen)
-    names = f"{', '.join(map(str, header))!r:.200}"
-    for field in sorted(chosen.keys() - columns.keys()):
-        return f"there is no column {chosen[field]!r} for the {field} among {names}"
-    if is_enough(columns) or _is_of_actions(header, columns):
-        return None
-    return (
-        f"found neither an author and a text nor a source and a target among {names};"
-        " name them with --column, as in --column author=NAME --column text=NAME"
-    )
+    @staticmethod
+    def _is_rounded(cell: Any) -> bool:
+        try:
+            as_id(cell)
+        except ValueError as error:
+            return isinstance(error, Spoilt)
+        return False

@@ -6,9 +6,9 @@ import msgspec
 from msgspec import Raw, Struct
 from selectolax.lexbor import LexborHTMLParser
 
-from streamlda.connectors.formats.posts import account, deleted, linked, posted
+from streamlda.connectors.formats.posts import account, checked, linked, posted
 from streamlda.connectors.recent import Recent
-from streamlda.events import Account, Event, seconds
+from streamlda.events import Account, Delete, Event, seconds
 
 OPEN_TO_ALL = ("public", "unlisted")
 MAX_TAGS = 5_000  # parsing nested HTML takes quadratic time
@@ -75,7 +75,8 @@ class Mastodon:
 
     def streamed(self, event: str, payload: bytes) -> list[Event]:
         if event == "delete":
-            return deleted(payload.decode().strip('" '))
+            id = checked(payload.decode().strip('" '))  # of a post or a boost: it does not say
+            return [Delete(id, "post"), Delete(id, "link")]
         return self.events(parse_status(payload)) if event in ("update", "status.update") else []
 
     def events(self, status: Status) -> list[Event]:

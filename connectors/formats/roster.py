@@ -9,9 +9,10 @@ from msgspec.structs import replace
 from streamlda.connectors.chunks import Chunk, Item
 from streamlda.connectors.formats.kinds import Kinds
 from streamlda.connectors.recent import Recent
-from streamlda.events import Account, Forget, Id, Link
+from streamlda.events import Account, Forget, Id, Link, Post
 
 REMEMBERED = 200_000
+NAMING = "mention", "reply", "quote", "repost"  # the kinds whose targets may come from a text
 
 
 class Roster:
@@ -23,16 +24,18 @@ class Roster:
     def __init__(self) -> None:
         self.needed = False
         self.has_consent = False  # of a table, where each row's time counts against late ones
+        self.by_name = False  # whether users are names, which a mention may spell in any case
         self.kinds = Kinds()
         self._told: Recent[Id, Account] = Recent(REMEMBERED)
-        self._ids: Recent[bytes, Id] = Recent(REMEMBERED)  # as bytes, the quickest to lower
+        self._ids: Recent[str, Id] = Recent(REMEMBERED)  # by `@handle` or name, in lower case
 
     def survey(self, chunk: Chunk) -> None:
         """Note handles ahead of a replay, for those who are mentioned before they first post."""
-        if self.needed:
-            users = {item.handle: item.user for item in chunk.items if type(item) is Account}
-            for handle, user in users.items():
-                self._note(handle, user)
+        for item in chunk.items if self.needed else ():
+            if type(item) is Account:
+                self._note(item.handle, item.user)
+            elif self.by_name and type(item) is Post:
+                self._ids.put(str(item.author).lower(), item.author)
 
     def tidy(self, chunk: Chunk) -> Chunk:
         if (kept := self.keeps(chunk.items)) is None:
@@ -51,7 +54,12 @@ class Roster:
         for place, item in enumerate(items):
             if type(item) is Link:
                 if type(target := item.target) is str and target[0] == "@":
-                    item.target = id_of(target.encode().lower(), target)
+                    item.target = id_of(target.lower(), target)
+                elif self.by_name and target and item.kind in NAMING:
+                    self._ids.put(key := str(target).lower(), id_of(key, target))
+                    item.target = self._ids[key]
+            elif self.by_name and type(item) is Post:
+                self._ids.put(str(item.author).lower(), item.author)
             elif type(item) is Account:
                 last: Any = told(item.user)
                 if last and None not in (item.time, last.time) and item.time < last.time:
@@ -71,4 +79,4 @@ class Roster:
 
     def _note(self, handle: str | None, user: Id) -> None:
         if handle:
-            self._ids.put(f"@{handle}".encode().lower(), user)
+            self._ids.put(f"@{handle}".lower(), user)

@@ -1,299 +1,108 @@
-"""Rows of posts or of links: from CSV, Parquet, a data frame or a team's own JSON."""
+"""A row is a record's cells under the names of a mapping's fields. This turns it into events."""
 
-import json
-from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
-from datetime import date
+from collections.abc import Sequence
 from functools import lru_cache
-from operator import itemgetter
+from itertools import takewhile
 from typing import Any, cast
 
 import msgspec
+from msgspec import Struct
 
-from streamlda.connectors.chunks import Chunk, Item, Refused
-from streamlda.connectors.formats.cells import (
-    AmbiguousDate,
-    Times,
-    as_flag,
-    as_id,
-    as_ids,
-    as_text,
-    as_texts,
+from streamlda.connectors.formats.cells import Person
+from streamlda.connectors.formats.posts import account, carried, checked
+from streamlda.errors import InvalidEvent
+from streamlda.events import (
+    MAX_KIND_LENGTH,
+    Delete,
+    Dismiss,
+    Event,
+    Forget,
+    Link,
+    Post,
+    Unlink,
 )
-from streamlda.connectors.formats.columns import (
-    action_columns,
-    default_kind,
-    find_columns,
-    is_enough,
-    is_of_accounts,
-    plain,
-    what_is_missing,
-)
-from streamlda.connectors.formats.posts import checked
-from streamlda.connectors.formats.roster import Roster
-from streamlda.errors import InvalidEvent, StreamldaError
-from streamlda.events import MAX_KIND_LENGTH, Account, Event, Forget, Link, Post, Unlink
-from streamlda.refusals import UnclearRefusal, refusal
-from streamlda.runtime.ports import ReadOptions
+from streamlda.refusals import refusal
 
-Row = Sequence[Any]
-
-SURVEYED_ROWS = 2_000  # of a file's first, for how its times are written
-SEPARATORS = ",\t;| "
 RETRACTIONS = {"unlink", "delete", "forget"}
 OTHER_TYPES = {*RETRACTIONS, "block", "account"}
-KINDS_BY_COLUMN = {"follow": "follow", "reply": "reply", "parent": "reply"}
+NO_KINDS = {None, "post", "link", "directed", "undirected"}
 
 
-class Rows(ABC):
-    """Turns the rows under one header into events."""
+class Row(Struct, gc=False):
+    """docs/mappings.md says what each field means."""
 
-    times: Times
-    time_column: int | None = None
+    type: str | None = None
+    id: str | None = None
+    author: Person | None = None
+    source: Person | None = None
+    user: Person | None = None
+    target: Sequence[Person] = ()
+    kind: str | None = None
+    text: str | None = None
+    title: str | None = None
+    time: float | None = None
+    post: str | None = None
+    target_post: str | None = None
+    weight: float | None = None
+    undirected: bool | None = None
+    reply: Sequence[Person] = ()
+    quote: Sequence[Person] = ()
+    repost: Sequence[Person] = ()
+    mentions: Sequence[Person] | None = None
+    reply_post: str | None = None
+    quote_post: str | None = None
+    repost_post: str | None = None
+    is_repost: bool | None = None
+    replaces: Sequence[str] = ()
+    discoverable: bool | None = None
+    reason: str | None = None
+    of: str | None = None
 
-    def prepare(self, roster: Roster) -> None:
-        """Tell the roster what these rows need of it."""
-        roster.needed = True
-
-    def says_no(self, cells: Row) -> bool:
-        """Whether a row, which may be broken, holds a refusal."""
-        return False
-
-    @abstractmethod
-    def events(self, row: Row) -> list[Event]:
-        """Raises ValueError for a row that is no event."""
-
-    @abstractmethod
-    def all_events(self, columns: Sequence[Row]) -> Iterable[list[Event]]:
-        """Each row's events, with cells cleaned a column at a time, which is quicker."""
-
-    def chunk(self, rows: Sequence[tuple[int, Row | Refused]], name: str) -> Chunk:
-        """From rows with their numbers."""
-        if len(rows) < 10 or Refused in map(type, cells := [row for _, row in rows]):
-            return self._row_by_row(rows, name)
-        columns = list(zip(*cast(list[Row], cells), strict=True))
-        return self.chunk_of_columns(columns, name, [number for number, _ in rows])
-
-    def chunk_of_columns(self, columns: Sequence[Row], name: str, numbers: Sequence[int]) -> Chunk:
-        if self.time_column is not None:
-            self.times.survey(columns[self.time_column])
-        try:
-            return Chunk.of(list(self.all_events(columns)), name, numbers)
-        except (ValueError, OverflowError, AmbiguousDate):
-            rows = zip(*columns, strict=True)
-            return self._row_by_row(list(zip(numbers, rows, strict=True)), name)
-
-    def _row_by_row(self, rows: Sequence[tuple[int, Row | Refused]], name: str) -> Chunk:
-        """So that a bad row spoils only itself."""
-        if (column := self.time_column) is not None:
-            self.times.survey(row[column] for _, row in rows if not isinstance(row, Refused))
-        records: list[Sequence[Item]] = []
-        for number, row in rows:
-            try:
-                records.append(
-                    [self._broken(row)] if isinstance(row, Refused) else self.events(row)
-                )
-            except (ValueError, OverflowError) as error:
-                cells = json.dumps(row, ensure_ascii=False, default=str)
-                records.append([Refused.of(cells.encode(errors="replace"), error)])
-            except AmbiguousDate as error:
-                raise AmbiguousDate(f"{name}:{number}: {error}") from None
-        return Chunk.of(records, name, map(itemgetter(0), rows))
-
-    def _broken(self, row: Refused) -> Refused:
-        if self.says_no(max((row.text.split(mark) for mark in SEPARATORS), key=len)):
-            return Refused(row.text, str(UnclearRefusal(f"{row.reason}; mend the row")))
-        return row
+    usual_kind: str = "link"  # for a link that states none
+    actions: Sequence[Any] = ()  # other cells that may hold a word like `block`
+    people: Sequence[Person] = ()  # everyone named, in the order of the mapping's fields
+    spoilt: ValueError | None = None  # why a cell was left out
 
 
-class Table(Rows):
+def events(row: Row) -> list[Event]:
     """A row with a text is a post, one with a target is a link, and one with both is both.
 
-    A `type` column may name any event; otherwise it is taken for the kind of link. A row with a
-    word like `unfollow` in such a column is the event that the word means, and nothing else.
+    A `type` may name any event; otherwise it is taken for the kind of link. A row with a word like
+    `unfollow` is the event that the word means, and nothing else.
     """
-
-    def __init__(self, header: Sequence[object], options: ReadOptions) -> None:
-        columns = self.columns = find_columns(header, options.columns)
-        self._width = len(header)
-        self.times = Times(options.time_format)
-        self.time_column = columns.get("date", columns.get("time"))
-        leads = "source" not in columns or {"author", "text"} <= columns.keys()
-        self._author_leads = leads
-        user, other = ("author", "source") if leads else ("source", "author")
-        usual = "id", user, "target", "text", "time"
-        self._pick = itemgetter(*(columns.get(field, -1) for field in usual))
-        self._label, self._other_user = columns.get("type"), columns.get(other)
-        self._kind_column, self._post = columns.get("kind"), columns.get("post")
-        self._target_post = columns.get("target_post")
-        self._date = columns.get("date") if columns.get("date") != columns.get("time") else None
-        self._handle = columns.get("handle")
-        if self._handle in (columns.get("author"), columns.get("source")):
-            self._handle = None
-        self._consent = columns.get("discoverable")
-        # In `id,username,discoverable`, either may be what other files call the user.
-        self._is_user_unclear = (
-            is_of_accounts(columns)
-            and "id" in columns
-            and columns.get("handle", -1) == columns.get(user)
-        )
-        self._refusals_only = False
-        self._actions = action_columns(header, columns)
-        self._words = [*self._actions, *(columns[f] for f in ("type", "kind") if f in columns)]
-        self.used = sorted({*columns.values(), *self._actions})
-        aim = columns.get("target", columns.get("target_post"))
-        name = "" if aim is None else plain(header[aim])
-        self._default_kind = default_kind(options.constants)
-        implied = (kind for word, kind in KINDS_BY_COLUMN.items() if word in name)
-        self._kind = next(implied, self._default_kind)
-        self._heading = name if _is_refusal(name) else None  # as in `blocked_id`
-        self._posts_only = aim is None or ("text" in columns and "source" not in columns)
-        # Handles must all be seen before a target like `@ann` can be put right.
-        self.can_be_sorted_first = self._date is None and not (
-            self._handle is not None and "target" in columns
-        )
-
-    @classmethod
-    def checked(cls, header: Sequence[object], name: str, options: ReadOptions) -> "Table":
-        if missing := what_is_missing(header, options.columns):
-            raise StreamldaError(f"{name}: {missing}")
-        table = cls(header, options)
-        table._refusals_only = not is_enough(table.columns)
-        return table
-
-    def prepare(self, roster: Roster) -> None:
-        roster.needed |= self._handle is not None
-        roster.has_consent |= self._consent is not None
-        roster.kinds.needed = True
-
-    def says_no(self, cells: Row) -> bool:
-        if len(cells) == self._width:
-            words = [cells[index] for index in self._words]
-            withholds = self._consent is not None and _withholds(cells[self._consent])
-        else:  # there is no telling which cell is which
-            words = list(cells) if self._words else []
-            withholds = self._consent is not None and any(_withholds(c, False) for c in cells)
-        return bool(self._heading) or withholds or any(map(_is_refusal, words))
-
-    def events(self, row: Row) -> list[Event]:
-        id, user, target, text, time = self._pick([*row, None])  # the None is any absent column
-        if self._date is not None:
-            time = _with_date(time, row[self._date])
-        try:
-            cleaned = as_id(id), as_id(user), as_id(target), as_text(text), self.times(time)
-            return self._events(row, *cleaned)
-        except (ValueError, OverflowError) as error:
-            if not isinstance(error, InvalidEvent) and self.says_no(row):
-                raise UnclearRefusal(f"{error}; mend the record, or give --column") from None
-            raise
-
-    def all_events(self, columns: Sequence[Row]) -> Iterable[list[Event]]:
-        ids, users, targets, texts, times = self._pick([*columns, [None] * len(columns[0])])
-        if self._date is not None:
-            times = list(map(_with_date, times, columns[self._date]))
-        cleaned = *map(as_ids, (ids, users, targets)), as_texts(texts), self.times.of_column(times)
-        return map(self._events, zip(*columns, strict=True), *cleaned)
-
-    def _events(
-        self,
-        row: Row,
-        id: str | None,
-        user: str | None,
-        target: str | None,
-        text: str | None,
-        time: float | None,
-    ) -> list[Event]:
-        """The usual cells come cleaned. The others are taken from the row when they are needed."""
-        label = None
-        if self._label is not None and row[self._label] is not None:
-            label = str(row[self._label]).strip().lower()
-        if self._words or self._heading:
-            # An event's own type settles it, but `account` and `block` may yet have an action.
-            places = self._actions if label in OTHER_TYPES else self._words
-            for place in () if label in RETRACTIONS else places:
-                if _is_refusal(row[place]):
-                    return self._refusal(row[place], row, id, user, target, time)
-            if label in OTHER_TYPES:
-                return [self._other(label, row, time)]
-            if self._heading and target:
-                return self._refusal(self._heading, row, id, user, target, time)
-            if self._refusals_only:
-                raise ValueError("the row has neither a text nor a target")
-        is_post = label == "post" or (label != "link" and (self._posts_only or bool(text)))
-        # Beside a text, `source` is more often the app that it was posted with.
-        if self._other_user is not None and (user is None or is_post != self._author_leads):
-            user = as_id(row[self._other_user]) or user
-        if user is None:
-            raise ValueError("the row has no author or source")
-        events: list[Event] = [Post(user, text or "", id, time=time)] if is_post else []
-        parent = None if target or self._target_post is None else as_id(row[self._target_post])
-        if self._consent is not None and not (text or target or parent or label == "post"):
-            return self._account(row, user, time)
-        if self._handle is not None or self._consent is not None:
-            events[:0] = self._account(row, user, time)
-        if is_post and (target or parent) in (None, "NULL", "NA"):  # as SQL and R write nothing
-            return events
-        kind = None if self._kind_column is None else row[self._kind_column]
-        if label not in (None, "post", "link", "directed", "undirected"):
-            kind = kind or label
-        kind = self._kind if kind is None else _kind(kind) or self._kind
-        if is_post:
-            post, id = id, id and checked(f"{id}/{target or parent}")
-        else:
-            post = None if self._post is None else as_id(row[self._post])
-        events.append(Link(user, target, kind, id, post, parent, time=time))
-        if label == "undirected" and target:
-            events.append(Link(target, user, kind, None, post, time=time))
-        return events
-
-    def _account(self, row: Row, user: str, time: float | None) -> list[Event]:
-        if self._is_user_unclear:
-            raise UnclearRefusal(
-                "is the user the id or the name? Say which with --column author=NAME"
-            )
-        handle = None if self._handle is None else as_id(row[self._handle])
-        consent = None if self._consent is None else as_flag(row[self._consent])
-        return [Account(user, handle, consent, time=time)] if handle or consent is not None else []
-
-    def _refusal(
-        self,
-        word: str,
-        row: Row,
-        id: str | None,
-        user: str | None,
-        target: str | None,
-        time: float | None,
-    ) -> list[Event]:
-        if self._other_user is not None and (user is None or (target and self._author_leads)):
-            user = as_id(row[self._other_user]) or user
-        post = None if self._post is None else as_id(row[self._post])
-        event = cast(Event, refusal(word, user, target, post or id, time))
-        kind = None if self._kind_column is None else row[self._kind_column]
-        if type(event) is Unlink and _filled(kind) and not _is_refusal(kind):
-            event.kind = _kind(kind) or event.kind
-        elif type(event) is Unlink and event.kind == "link":
-            event.kind = self._default_kind
-        is_hidden = self._consent is not None and _withholds(row[self._consent])
-        if user and is_hidden and type(event) is not Forget:
-            return [event, *self._account(row, user, time)]
-        return [event]
-
-    def _other(self, label: str, row: Row, time: float | None) -> Event:
-        cells = {field: row[index] for field, index in self.columns.items() if _filled(row[index])}
-        fields: dict[str, Any] = {"type": label, "time": time, "kind": self._kind}
-        for field in cells.keys() & {"id", "source", "target", "user", "author", "handle"}:
-            fields[field] = as_id(cells[field])
-        for field in cells.keys() & {"kind", "of"}:
-            fields[field] = _kind(cells[field])
-        fields["discoverable"] = as_flag(cells.get("discoverable"))
-        author = fields.get("author")
-        event: Event = msgspec.convert(
-            {"user": author, "source": author} | fields, Event, strict=False
-        )
-        return event
+    label = row.type and row.type.lower()
+    if (label or row.kind or row.actions) and label not in RETRACTIONS:
+        # An event's own type settles it, but `account` and `block` may yet have an action.
+        words = row.actions if label in OTHER_TYPES else (*row.actions, row.type, row.kind)
+        for word in filter(is_refusal, words):
+            return _refusals(word, row)
+    if label in OTHER_TYPES:
+        return _others(label, row)
+    is_post = label == "post" or (label != "link" and row.text is not None)
+    if row.discoverable is not None and not (row.text or row.target or row.target_post):
+        is_post = label == "post"
+    user = _name((row.author or row.source) if is_post else (row.source or row.author))
+    if user is None:
+        if row.replaces and not is_post:
+            return _superseded(row)
+        raise row.spoilt or ValueError("the row has no author or source")
+    found = _accounts(row, user)
+    if is_post:
+        found.append(Post(user, row.text or "", row.id, time=row.time))
+    if row.reply or row.quote or row.mentions:
+        reply, quote = (_name(each[0]) if each else None for each in (row.reply, row.quote))
+        mentions = _names([*row.reply[1:], *(row.mentions or ())])
+        found += carried(row.id, user, row.time, reply, quote, mentions)
+    if row.repost or row.repost_post or row.reply_post or row.quote_post:
+        found += _references(row, user, is_post)
+    if row.target or row.target_post:
+        found += _links(row, user, label, is_post)
+    elif not (found or row.is_repost or row.repost):
+        raise row.spoilt or ValueError("the row has neither a text nor a target")
+    return found + _superseded(row) if row.replaces else found
 
 
-def _is_refusal(cell: Any) -> bool:
+def is_refusal(cell: Any) -> bool:
     return type(cell) is str and _is_refusal_word(cell)
 
 
@@ -305,26 +114,111 @@ def _is_refusal_word(word: str) -> bool:
         return True
 
 
-def _withholds(cell: Any, if_unclear: bool = True) -> bool:
-    try:
-        return as_flag(cell) is False
-    except ValueError:
-        return if_unclear
+def _name(person: Person | None) -> str | None:
+    """The roster may yet find the id of someone who is known only by their handle."""
+    return (person.id or checked(f"@{person.handle}")) if person else None
 
 
-def _filled(cell: Any) -> bool:
-    return cell is not None and cell != ""
+def _names(people: Sequence[Person]) -> list[str]:
+    return list(dict.fromkeys(filter(None, map(_name, people))))
 
 
-def _kind(cell: Any) -> str:
-    kind = str(cell).strip().lower()
-    if len(kind) > MAX_KIND_LENGTH:
-        raise ValueError(f"the kind {kind!r:.40} is longer than {MAX_KIND_LENGTH} characters")
-    return kind
+def _accounts(row: Row, user: str) -> list[Event]:
+    found: list[Event] = []
+    handles = {person.id: person.handle for person in row.people if person.id and person.handle}
+    if row.discoverable is not None:
+        found.append(account(user, handles.pop(user, None), row.time, row.discoverable))
+    for id, handle in handles.items():
+        found.append(account(id, handle, row.time))
+    for person in row.people:
+        if person.protected and person.id:
+            found.append(account(person.id, None, row.time, False, "protected"))
+    return found
 
 
-def _with_date(time: Any, day: Any) -> Any:
-    """Joins a column of dates to one of times of day."""
-    if not _filled(time):
-        return day
-    return f"{day} {time}" if not isinstance(time, date) and ":" in str(time)[:3] else time
+def _references(row: Row, user: str, is_post: bool) -> list[Event]:
+    """A repost, and the links to posts whose authors the row does not name."""
+    found: list[Event] = []
+    for kind, people, post in (
+        ("reply", (), None if row.reply else row.reply_post),
+        ("quote", (), None if row.quote else row.quote_post),
+        ("repost", row.repost, None if row.repost else row.repost_post),
+    ):
+        if (target := _name(people[0]) if people else None) != user and (target or post):
+            # A bare repost goes by its own id, which is what its deletion will name.
+            id = row.id and (checked(f"{row.id}/{kind}") if is_post or post else row.id)
+            carrier = row.id if is_post or post else None
+            found.append(Link(user, target, kind, id, carrier, post, time=row.time))
+    return found
+
+
+def _links(row: Row, user: str, label: str | None, is_post: bool) -> list[Event]:
+    kind = _kind(row.kind or (None if label in NO_KINDS else label) or row.usual_kind)
+    post, time = row.id if is_post else row.post, row.time
+    if not row.target:
+        id = row.id and (checked(f"{row.id}/{row.target_post}") if is_post else row.id)
+        return [Link(user, None, kind, id, post, row.target_post, time=time)]
+    found: list[Event] = []
+    for target in _names(row.target):
+        id = row.id and (checked(f"{row.id}/{target}") if is_post or row.target[1:] else row.id)
+        found.append(Link(user, target, kind, id, post, time=time))
+        if row.undirected or label == "undirected":
+            found.append(Link(target, user, kind, None, post, time=time))
+    if row.weight and row.weight < 0:  # distrust is no tie
+        links = cast(list[Any], found)
+        return [Dismiss(link.source, link.target, time=time) for link in links]
+    return found
+
+
+def _superseded(row: Row) -> list[Event]:
+    """An edit is a post with a new id, which is the one that a later deletion will name."""
+    earlier = takewhile(lambda id: id != row.id, row.replaces[:-1])
+    return [Delete(id, time=row.time) for id in earlier]
+
+
+def _refusals(word: str, row: Row) -> list[Event]:
+    if row.spoilt:
+        raise row.spoilt
+    user = _name((row.source or row.author) if row.target else (row.author or row.source))
+    found = [
+        cast(Event, refusal(word, user, target, row.post or row.id, row.time))
+        for target in _names(row.target) or cast(list[Any], [None])
+    ]
+    for event in found:
+        if type(event) is Unlink and row.kind and not is_refusal(row.kind):
+            event.kind = _kind(row.kind)
+        elif type(event) is Unlink and event.kind == "link":
+            event.kind = row.usual_kind
+    if user and row.discoverable is False and type(found[0]) is not Forget:
+        found += _accounts(row, user)
+    return found
+
+
+def _others(label: str, row: Row) -> list[Event]:
+    if row.spoilt:
+        raise row.spoilt
+    person = row.user or row.author or row.source
+    handle = person and (person.handle or (row.author and row.author.handle))
+    if label == "account" and person and not handle and row.discoverable is None:
+        return []
+    cells = {
+        "type": label,
+        "id": row.id,
+        "user": _name(person),
+        "source": _name(row.source or row.author),
+        "handle": handle,
+        "kind": _kind(row.kind or row.usual_kind),
+        "of": row.of and row.of.lower(),
+        "discoverable": row.discoverable,
+        "reason": row.reason and row.reason[:MAX_KIND_LENGTH],
+        "time": row.time,
+    }
+    fields = {name: cell for name, cell in cells.items() if cell is not None}
+    each = [fields | {"target": target} for target in _names(row.target)]
+    return [msgspec.convert(event, Event) for event in each or [fields]]
+
+
+def _kind(word: str) -> str:
+    if len(word) > MAX_KIND_LENGTH:
+        raise ValueError(f"the kind {word!r:.40} is longer than {MAX_KIND_LENGTH} characters")
+    return word.lower()

@@ -1,111 +1,105 @@
-"""Twitter's API 1.1: a tweet a line, among the streaming API's notices."""
+"""Twitter's rules, which hold whatever tool saved the tweets."""
 
 import html
-from collections.abc import Set
-from email.utils import parsedate_to_datetime
+import json
+import re
+from contextlib import suppress
+from typing import Any
 
-import msgspec
-from msgspec import Struct
+from streamlda.connectors.formats.cells import Person
+from streamlda.connectors.formats.rows import Row
 
-from streamlda.connectors.formats import twitter_notices
-from streamlda.connectors.formats.posts import account, accounts, linked, linked_to_post, posted
-from streamlda.connectors.formats.twitter_notices import Numbered, superseded
-from streamlda.events import Event
-
-
-class _User(Numbered):
-    screen_name: str | None = None
-    protected: bool | None = None
+_RETWEET = re.compile(r"RT @(\w{1,20})", re.ASCII)
+_MENTION = re.compile(r"(?<![\w@/])@(\w{1,20})(?![\w@])", re.ASCII)
+_PROFILE = re.compile(r"(?:https?://(?:\w+\.)?(?:twitter|x)\.com/|@)(\w+).*")
+_GUARDED_ID = re.compile(r"x\d+")  # rtweet's x keeps a spreadsheet from rounding it
 
 
-class _Mention(Struct):
-    id_str: str | None = None  # null once the account has gone
-    id: int | float | str | None = None
-    screen_name: str | None = None
+def tweet(row: Row) -> bool:
+    """A retweet's words are not the retweeter's. Users go by id, or all by name if authors do."""
+    if not (author := row.author or row.source):
+        return True
+    if row.id and _GUARDED_ID.fullmatch(row.id):
+        _unguard(row)
+    text = row.text or ""
+    if (credit := _RETWEET.match(text)) or row.is_repost or row.repost or row.repost_post:
+        row.text, row.is_repost, row.reply_post, row.quote_post = None, True, None, None
+        if credit and not (row.repost or row.target):
+            listed = [person for person in row.mentions or () if person.handle == credit[1]]
+            row.repost = listed[:1] or [Person(None, credit[1])]
+        elif credit and row.repost and not row.repost[0].handle:
+            row.repost[0].handle = credit[1]
+        row.reply = row.quote = row.mentions = ()
+        row.people = [author, *row.repost]
+    elif row.text is not None:
+        row.text = html.unescape(text)
+        if row.mentions is None and not row.target and "@" in text:
+            row.mentions = [Person(None, name) for name in _MENTION.findall(text)]
+            if row.reply and text.startswith("@") and row.mentions:
+                _name_addressee(row.reply[0], row.mentions[0], author)
+    _settle_names(row, author)
+    if len(row.reply) > 1:  # twint may list the author first
+        row.reply = [person for person in row.reply if person.id != author.id]
+    return True
 
 
-class _Entities(Struct):
-    user_mentions: list[_Mention] = []
+def _name_addressee(addressee: Person, first_named: Person, author: Person) -> None:
+    """A reply begins with its addressee's handle, unless it goes on the author's own thread."""
+    if addressee.id != author.id and not addressee.handle:
+        addressee.handle = first_named.handle
 
 
-class _Extended(Struct):
-    full_text: str
-    entities: _Entities | None = None
+def _unguard(row: Row) -> None:
+    for person in row.people:
+        if person.id and _GUARDED_ID.fullmatch(person.id):
+            person.id = person.id[1:]
+    for field in "id", "reply_post", "quote_post", "repost_post":
+        setattr(row, field, (getattr(row, field) or "").removeprefix("x") or None)
 
 
-class _Shared(Struct):
-    user: _User
+def _settle_names(row: Row, author: Person) -> None:
+    others = [*row.reply, *row.quote, *row.repost, *(row.mentions or ())]
+    is_numbered = bool(author.id and author.id.isdecimal())
+    if is_numbered and all(person.id and person.id.isdecimal() for person in others):
+        return
+    for person in author, *others:
+        if profile := _PROFILE.fullmatch(person.id or ""):
+            person.id, person.handle = None, person.handle or profile[1]
+        elif is_numbered and person.id and not person.id.isdecimal():
+            person.id, person.handle = None, person.id
+    if by_name := not is_numbered and not (author.id and author.handle):
+        for person in author, *others:
+            person.id, person.handle = person.handle or person.id, None
+    known = {(p.id if by_name else p.handle or "").lower(): p.id for p in (*others, author) if p.id}
+    for person in others:
+        if by_name or not person.id:
+            person.id = known.get((person.id or person.handle or "").lower())
 
 
-class _History(Struct):
-    """The enterprise API has the ids at the top, and the standard API two levels down."""
-
-    edit_tweet_ids: list[str] = []
-    edit: "_History | None" = None
-    edit_control_initial: "_History | None" = None
-
-
-class _Tweet(Numbered, kw_only=True):
-    user: _User
-    created_at: str
-    text: str = ""
-    full_text: str = ""
-    entities: _Entities | None = None
-    extended_tweet: _Extended | None = None
-    in_reply_to_user_id_str: str | None = None
-    in_reply_to_user_id: int | float | str | None = None
-    retweeted_status: _Shared | None = None
-    quoted_status: _Shared | None = None
-    quoted_status_id_str: str | None = None
-    edit_history: _History | None = None
-    ext_edit_control: _History | None = None
+def unescaped(text: Any) -> Any:
+    """twarc-csv escapes line breaks, and its first releases wrote each text as a JSON string."""
+    with suppress(ValueError):
+        if str(text).startswith('"'):
+            return json.loads(text)
+    return text.replace("\\n", "\n") if isinstance(text, str) else text
 
 
-_tweet = msgspec.json.Decoder(_Tweet).decode
-
-
-def recognises(keys: Set[str]) -> bool:
-    marks = {"id_str", "retweet_count", "in_reply_to_user_id", "retweeted_status", "entities"}
-    is_tweet = {"user", "created_at"} <= keys and not keys.isdisjoint(marks)
-    return is_tweet or twitter_notices.recognises(keys)
-
-
-def events(raw: bytes) -> list[Event]:
-    try:
-        tweet = _tweet(raw)
-    except msgspec.ValidationError:
-        if (noticed := twitter_notices.events(raw)) is None:
-            raise
-        return noticed
-    author, time = tweet.user.key, parsedate_to_datetime(tweet.created_at).timestamp()
-    shared = tweet.retweeted_status or tweet.quoted_status
-    handles = {each.user.key: each.user.screen_name for each in (tweet, shared) if each}
-    found: list[Event] = []
-    if tweet.user.protected:
-        found.append(account(author, None, time, False, "protected"))
-    if tweet.retweeted_status:
-        target = tweet.retweeted_status.user.key
-        return found + accounts(handles, time) + linked(tweet.key, author, "repost", target, time)
-    whole = tweet.extended_tweet or tweet
-    mentioned = {
-        each.id_str or str(each.id): each.screen_name
-        for each in (whole.entities.user_mentions if whole.entities else ())
-        if each.id_str or each.id
-    }
-    reply = tweet.in_reply_to_user_id_str or tweet.in_reply_to_user_id
-    found += accounts(mentioned | handles, time) + posted(
-        tweet.key,
-        author,
-        html.unescape(whole.full_text or tweet.text),
-        time,
-        reply=str(reply) if reply else None,
-        quote=shared.user.key if shared else None,
-        mentions=mentioned,
-    )
-    if tweet.quoted_status_id_str and not shared:
-        found.append(linked_to_post(tweet.key, author, "quote", tweet.quoted_status_id_str, time))
-    history = tweet.edit_history or tweet.ext_edit_control
-    while history:
-        found += superseded(tweet.key, history.edit_tweet_ids, time)
-        history = history.edit or history.edit_control_initial
-    return found
+def flattened(page: dict[str, Any]) -> list[dict[str, Any]]:
+    """The tweets of an API v2 response, each with its users, and its references by their type."""
+    data = page.get("data", [] if page.keys() & {"meta", "errors"} and "id" not in page else page)
+    includes = page.get("includes") or {}
+    users = {user.get("id"): user for user in includes.get("users", ())}
+    by_name = {user.get("username", "").lower(): user for user in users.values()}
+    authors = {tweet["id"]: tweet.get("author_id") for tweet in includes.get("tweets", ())}
+    # Pages are newest first, which matters where tweets have no time or share one.
+    tweets = data[::-1] if isinstance(data, list) else [data]
+    for tweet in tweets:
+        references = {each["type"]: each for each in tweet.get("referenced_tweets", ())}
+        for each in tweet, *references.values():
+            if id := each.get("author_id") or authors.get(each.get("id")):
+                each["author"] = {"id": id} | (each.get("author") or users.get(id, {}))
+        tweet.update(references)
+        for user in (tweet.get("entities") or {}).get("mentions", ()):
+            if "id" not in user:  # early responses name a mention without it
+                user.update(by_name.get(user["username"].lower(), {}))
+    return tweets

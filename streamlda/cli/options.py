@@ -76,6 +76,13 @@ def read_options(command: Command) -> Command:
         help="How times are written, as in '%d/%m/%Y %H:%M', where dates are ambiguous.",
     )
     @click.option(
+        "--time-unit",
+        metavar="UNIT",
+        help="What times count: ns, us, ms, s, minutes, hours, days or spreadsheet.",
+    )
+    @click.option("--time-zone", metavar="ZONE", help="For times that give none.  [default: UTC]")
+    @click.option("--mapping", metavar="FILE", help="A TOML file of how records become events.")
+    @click.option(
         "--column",
         "columns",
         metavar="FIELD=NAME",
@@ -86,16 +93,17 @@ def read_options(command: Command) -> Command:
     @click.option(
         "--set",
         "constants",
-        metavar="kind=KIND",
+        metavar="FIELD=VALUE",
         multiple=True,
         callback=functools.partial(_pairs, "FIELD=VALUE, as in kind=follow"),
-        help="The kind of the links that have none, as in kind=follow.",
+        help="The value of a field where records give none, as in kind=follow.",
     )
     @click.option("--keep-going", is_flag=True, help="Go on even if nearly all records are bad.")
     @functools.wraps(command)
     def with_options(**arguments: Any) -> Any:
         flags = arguments.keys() & ReadOptions.__struct_fields__
-        options = ReadOptions(**{name: arguments.pop(name) for name in flags})
+        given = {name: arguments.pop(name) for name in flags}
+        options = ReadOptions(**given, resumable=bool(arguments.get("state")))
         return command(options=options, **arguments)
 
     return with_options

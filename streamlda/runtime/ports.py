@@ -39,9 +39,13 @@ class ReadOptions(Struct, frozen=True, kw_only=True):
     format: str | None = None
     encoding: str | None = None
     time_format: str | None = None
+    time_unit: str | None = None
+    time_zone: str | None = None
+    mapping: str | None = None  # the path of a TOML file
     columns: dict[str, str] = field(default_factory=dict)  # event field -> the user's own name
     constants: dict[str, str] = field(default_factory=dict)  # for records that lack the field
     keep_going: bool = False  # even if nearly every record is rejected
+    resumable: bool = False  # a position is kept, so a later run can read what is half written
     static: bool = False  # a dump's links are not made past, whatever is read beside it
 
 

@@ -69,7 +69,7 @@ class RejectWatch:
             raise StreamldaError(
                 f"{rejected:,} of the last {seen:,} records were rejected, most of them like "
                 f"{example.origin}: {example.reason}. If they have another format or other field "
-                "names, give --format or --column; to pass over them, give --keep-going"
+                "names, give --format, --column or --mapping; to pass over them, give --keep-going"
             )
         self._accepted = 0
         self._causes.clear()

@@ -1,0 +1,78 @@
+"""Paths into records, in JMESPath, with a few functions of our own."""
+
+import json
+from collections.abc import Callable
+from functools import lru_cache, partial, reduce
+from typing import Any, NamedTuple
+
+import jmespath
+from jmespath.exceptions import JMESPathError
+from jmespath.functions import Functions, signature
+from jmespath.visitor import TreeInterpreter
+
+from streamlda.connectors.formats.cells import parsed
+from streamlda.connectors.formats.twitter import flattened, unescaped
+
+Getter = Callable[[Any], Any]
+
+_FALSE: tuple[object, ...] = None, "", [], {}  # and False itself, but not 0
+
+
+class Path(NamedTuple):
+    get: Getter
+    names: frozenset[str]  # of the fields that it looks at, at any depth
+
+
+class _Functions(Functions):  # type: ignore[misc]
+    _func_parse = signature({"types": []})(lambda _, cell: parsed(cell))
+    _func_unescape_tweet = signature({"types": []})(lambda _, text: unescaped(text))
+    _func_flatten_tweets = signature({"types": ["object"]})(lambda _, page: flattened(page))
+
+
+_interpret = TreeInterpreter(jmespath.Options(custom_functions=_Functions())).visit
+
+
+@lru_cache(maxsize=1_000)
+def compiled(path: str) -> Path:
+    """What is no expression is names with dots between, which may hold spaces or hyphens."""
+    try:
+        tree = jmespath.compile(path).parsed
+    except JMESPathError:
+        tree = jmespath.compile(".".join(map(json.dumps, path.split(".")))).parsed
+    return Path(_getter(tree), _names(tree))
+
+
+def holds(value: Any) -> bool:
+    return value is not False and value not in _FALSE
+
+
+def _getter(node: Any) -> Getter:
+    """The library's interpreter takes microseconds a step, so the usual steps are closures."""
+    if node["type"] == "field":
+        name = node["value"]
+        return lambda value: value.get(name) if type(value) is dict else None
+    if join := {"subexpression": _then, "or_expression": _either}.get(node["type"]):
+        return reduce(join, map(_getter, node["children"]))
+    return partial(_interpreted, node)
+
+
+def _interpreted(node: Any, value: Any) -> Any:
+    try:
+        return _interpret(node, value)
+    except (TypeError, AttributeError, LookupError) as error:
+        raise ValueError(
+            f"the record has another shape than its mapping expects: {error}"
+        ) from None
+
+
+def _then(first: Getter, second: Getter) -> Getter:
+    return lambda value: None if (found := first(value)) is None else second(found)
+
+
+def _either(first: Getter, second: Getter) -> Getter:
+    return lambda value: found if (found := first(value)) or holds(found) else second(value)
+
+
+def _names(node: Any) -> frozenset[str]:
+    children = (_names(child) for child in node["children"] if isinstance(child, dict))
+    return frozenset([node["value"]] if node["type"] == "field" else []).union(*children)

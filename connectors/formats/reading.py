@@ -1,0 +1,105 @@
+"""What was understood of one file, and what is in doubt."""
+
+import logging
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime, timedelta
+from pathlib import Path
+from typing import Any
+
+from streamlda.connectors.chunks import Chunk
+from streamlda.connectors.formats.columns import Columns
+from streamlda.connectors.formats.mapping import Mapping
+from streamlda.events import Link
+
+log = logging.getLogger(__name__)
+
+MOST_FIELDS = 8  # on the one line that a run gives
+
+
+class Reading:
+    def __init__(self, name: str = "") -> None:
+        self.name, self.layout = name, ""
+        self.context = {"$file": Path(name).name.partition(".")[0]}  # what a mapping may ask of it
+        self.formats: dict[str, None] = {}  # these three are sets that keep their order
+        self.fields: dict[tuple[str, str], None] = {}
+        self.unused: dict[str, None] = {}
+        self.filled: set[str] = set()  # the paths that have given a value
+        self.notes: Counter[str] = Counter()  # with the number of rows, or 0 if of the whole file
+        self.counts: Counter[str] = Counter()  # by type of event
+        self.kinds: Counter[str] = Counter()
+        self.span: tuple[float, ...] = ()
+        self.ignored = 0  # records
+        self._asked: set[tuple[str, str]] = set()
+        self.doubts: dict[str, dict[str, None]] = {"time": {}, "target": {}}
+
+    def add(self, mapping: Mapping, columns: Columns) -> None:
+        self.formats[mapping.name] = None
+        self.fields |= dict.fromkeys(each for each in columns.found.items() if each[0] != "subject")
+        self.unused |= dict.fromkeys(columns.others())
+        self._asked |= {each for each in columns.found.items() if each[1] in mapping.asked}
+        self.notes.update(dict.fromkeys(columns.notes, 0))
+        self.doubts["time"] |= dict.fromkeys(columns.time_like())
+        self.doubts["target"] |= dict.fromkeys(columns.link_like())
+
+    def count(self, chunk: Chunk) -> None:
+        for shape, count in Counter(map(type, chunk.items)).items():
+            self.counts[shape.__name__.lower()] += count
+        self.kinds.update([item.kind for item in chunk.items if type(item) is Link])
+        times: list[Any] = [*self.span, *(i.time for i in chunk.items if i.time is not None)]
+        self.span = (min(times), max(times)) if times else ()
+
+    @property
+    def format(self) -> str:
+        return " ".join([*(name for name in self.formats if name != "table"), self.layout])
+
+    def warnings(self) -> Iterator[str]:
+        if not self.counts and not self.ignored:
+            yield "it holds no events" if self.layout else "it is empty"
+        for note, rows in self.notes.items():
+            yield f"{rows:,} {note}" if rows else note
+        for field, path in sorted(self._asked):
+            if path not in self.filled:
+                yield f"no record has a value for {field} at {path!r}"
+        for field, what, found in ("time", "times", self.span), ("target", "links", self.kinds):
+            if (columns := list(self.doubts[field])) and not found:
+                yield (
+                    f"no {what} were read, though {' or '.join(map(repr, columns[:3]))} may hold"
+                    f" them; if so, name the column with --column {field}=NAME"
+                )
+
+
+def report(readings: Sequence[Reading]) -> None:
+    """Log one line for all the files, and each doubt once."""
+    what = readings[0].name if len(readings) == 1 else f"{len(readings):,} files"
+    how = ", ".join(dict.fromkeys(each.format for each in readings if each.layout))
+    fields = dict.fromkeys(f"{field}={name}" for each in readings for field, name in each.fields)
+    how += f" ({', '.join(fields)})" if 0 < len(fields) <= MOST_FIELDS else ""
+    if counts := sum((each.counts for each in readings), Counter[str]()):
+        span = spanned([time for each in readings for time in each.span])
+        log.info(f"Reading {what} as {how}: {counted(counts)}; {span}.")
+    files: dict[str, list[str]] = {}
+    for reading in readings:
+        for warning in reading.warnings():
+            files.setdefault(warning, []).append(reading.name)
+    for warning, (name, *others) in files.items():
+        log.warning(f"{name}{f' and {len(others):,} more' if others else ''}: {warning}.")
+
+
+def counted(counts: Counter[str]) -> str:
+    plural = {"refused": "bad records", "dismiss": "dismissals"}
+    names = {
+        name: plural.get(name, f"{name}s").removesuffix("s" * (n == 1))
+        for name, n in counts.items()
+    }
+    return ", ".join(f"{count:,} {names[name]}" for name, count in counts.most_common())
+
+
+def spanned(times: Sequence[float]) -> str:
+    if not times:
+        return "no times"
+    # Years before the first do not print.
+    first, last = (
+        datetime(1970, 1, 1) + timedelta(0, max(t, -6e10)) for t in (min(times), max(times))
+    )
+    return f"{first:%Y-%m-%d %H:%M:%S} to {last:%Y-%m-%d %H:%M:%S} UTC"
