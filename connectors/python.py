@@ -25,7 +25,8 @@ def from_files(
 ) -> Iterator[Event]:
     """What `streamlda run` would read from these files or folders, in time order.
 
-    A bad record raises `InvalidEvent`, unless `skip_invalid` is set. `reading` is as for `from_frame`.
+    A bad record raises `InvalidEvent`, unless `skip_invalid` is set. The other keywords are those
+    of `from_frame`.
     """
     options = _options(format=format, encoding=encoding, keep_going=skip_invalid, **reading)
     source = open_source([os.fspath(path) for path in paths], options)

@@ -51,8 +51,11 @@ def read_delimited(
         raise _unknown(head, decoder)
     decoder.reading.layout = "TSV" if header.separator == "\t" else "CSV"
     body = head[header.line :]
+    if body and body[0].startswith(f'"1"{header.separator}'.encode()):  # R's numbers for its rows
+        cells = next(csv.reader([body[0].decode(errors="replace")], delimiter=header.separator))
+        header.names[:0] = [""] * (len(cells) == len(header.names) + 1)
     text = _Text(chain(body, rest), name, header.line, decoder.options.keep_going)
-    rows = _rows(text, header, _is_quoted(body, header.separator), is_growing)
+    rows = _rows(text, header, _quoting(body, header.separator), is_growing)
     return decoder.rows(header.names, rows, live=live)
 
 
@@ -71,7 +74,8 @@ def _unknown(head: Sequence[bytes], decoder: Decoder) -> StreamldaError:
         return StreamldaError(
             f"{name} seems to have no header; for an edge list, give --format edges"
         )
-    if likely := max((header.names for header in _possible_headers(head)), key=len, default=[]):
+    headers = [each.names for each in _possible_headers(head) if each.separator != " " or others]
+    if likely := max(headers, key=len, default=[]):
         hint = "; if it has no header, give --format edges and --column FIELD=NUMBER"
         is_data = any(re.fullmatch(r"[\d.:/ -]{2,}", cell) for cell in likely)
         return StreamldaError(f"{name}: {_missing(likely, decoder)}{hint * is_data}")
@@ -93,14 +97,18 @@ def _possible_headers(head: Sequence[bytes]) -> Iterator[Header]:
                 yield Header(number, separator, unique)
 
 
-def _is_quoted(lines: Sequence[bytes], separator: str) -> bool:
-    """Spreadsheets quote cells in TSV as in CSV; databases leave quotation marks as they are."""
-    texts = (line.decode(errors="replace") for line in lines if separator == "\t")
-    try:
-        list(csv.reader(texts, "excel-tab", strict=True))
-    except csv.Error as error:
-        return "expected after" not in str(error)
-    return True
+def _quoting(lines: Sequence[bytes], separator: str) -> dict[str, Any]:
+    """Spreadsheets double a quotation mark in a cell, and R may put a backslash before it.
+    Databases leave those of TSV as they are."""
+    texts = [line.decode(errors="replace") for line in lines]
+    for quoting in {}, {"escapechar": "\\"}:
+        try:
+            list(csv.reader(texts, delimiter=separator, strict=True, **quoting))
+        except csv.Error as error:
+            if "expected after" in str(error):
+                continue
+        return quoting
+    return {"quoting": csv.QUOTE_NONE} if separator == "\t" else {}
 
 
 class _Text:
@@ -124,12 +132,13 @@ class _Text:
             yield text.removeprefix("\ufeff")  # each append may add a mark
 
 
-def _rows(text: _Text, header: Header, quoted: bool, is_growing: bool) -> Iterator[Numbered]:
+def _rows(
+    text: _Text, header: Header, quoting: dict[str, Any], is_growing: bool
+) -> Iterator[Numbered]:
     """Each row that holds something, with its first line's number."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_BYTES))
-    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
     reader = csv.reader(
-        text, delimiter=header.separator, quoting=quoting, skipinitialspace=True, strict=True
+        text, delimiter=header.separator, skipinitialspace=True, strict=True, **quoting
     )
     names, width = header.names, len(header.names)
     while True:

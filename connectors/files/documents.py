@@ -1,8 +1,7 @@
-"""JSON that is not a record a line: an array, indented objects, or one object around the records."""
+"""JSON that is not a record a line: an array, indented objects, or an object around the records."""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -15,7 +14,7 @@ from streamlda.errors import StreamldaError
 
 _ARCHIVE = re.compile(rb"\s*(window\.YTD|Grailbird)\.[\w.]+ *=")  # Twitter's, which is JavaScript
 _OPENING = re.compile(rb'\s*(\[\s*(\{|\]\s*$)|\{\s*[\r\n]\s*")')
-_ENVELOPE = re.compile(rb'\s*\{[^\n]*"(messages|weibo|nodes|links)"\s*:\s*\[[^\n]*\s*\Z')
+_ENVELOPE = re.compile(rb'\s*\{[^\n]*"(messages|weibo|nodes|links|edges)"\s*:\s*\[[^\n]*\s*\Z')
 _BETWEEN = re.compile(rb"\n(?<=[}\]]\n)(?=[{\[]\s)|\n(?<=[}\]]\r\n)(?=[{\[]\s)")  # indented values
 
 _array = msgspec.json.Decoder(list[Raw]).decode
@@ -52,9 +51,10 @@ def read_document(data: bytes, path: Path, decoder: Decoder) -> Iterator[Chunk]:
 
 
 def _owner(path: Path) -> str:
-    with suppress(OSError):
-        if found := re.search(
-            rb'"accountId"\s*:\s*"(\d+)', path.with_name("account.js").read_bytes()
-        ):
-            return found[1].decode()
-    return ""
+    account = path.with_name("account.js")
+    if account.is_file() and (found := re.search(rb'"accountId"\W+(\d+)', account.read_bytes())):
+        return found[1].decode()
+    raise StreamldaError(
+        f"{path.name} does not say whose archive it is; keep account.js beside it, or give"
+        " --set author=ID"
+    )

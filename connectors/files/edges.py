@@ -1,4 +1,4 @@
-"""Edge lists with no header, as SNAP and KONECT publish them: a source, a target, and maybe more."""
+"""Edge lists with no header, as SNAP and KONECT publish them: two ids, and maybe more."""
 
 import csv
 import re
@@ -44,7 +44,7 @@ def is_plainly_edges(head: Sequence[bytes], name: str) -> bool:
         return False
     headed = {".csv", ".tsv"} & set(Path(name.lower()).suffixes) or b"," in lines[0]
     headed = headed or len(rows[0]) > 2 or rows[-1][0].isdecimal()
-    return "".join(rows[0][:2]).isdecimal() or not headed
+    return "".join(rows[0][:2]).isdecimal() or not headed or lines[0].rstrip().endswith(b"}")
 
 
 def by_number(chosen: Mapping[str, str]) -> bool:
@@ -63,7 +63,8 @@ def read_edges(
     header = [str(number + 1) for number in range(len((first_edges(head) or ["12"])[0]))]
     for field in (field for field, number in chosen.items() if number not in header):
         raise StreamldaError(
-            f"{reading.name} has no header, so the {field}'s column is a number from 1 to {header[-1]}"
+            f"{reading.name} has no header, so the {field}'s column is a number from 1 to"
+            f" {header[-1]}"
         )
     guessed = {"source": "1", "target": "2"}
     for number, cells in list(columns.items())[2:]:

@@ -10,7 +10,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from streamlda.connectors.chunks import Chunk
-from streamlda.connectors.formats import Decoder
+from streamlda.connectors.formats import NOT_UTF8, Decoder
 from streamlda.connectors.formats.mapping import Mapping
 from streamlda.errors import StreamldaError
 
@@ -66,7 +66,8 @@ def read_graph(data: bytes, layout: str, name: str, decoder: Decoder) -> Iterato
         with warnings.catch_warnings(action="ignore"):
             graph = _READERS[layout](networkx, data)
     except Exception as error:  # the readers let through whatever a damaged file causes
-        raise StreamldaError(f"cannot read {name} as {layout}: {error}") from None
+        cause = NOT_UTF8 if isinstance(error, UnicodeError) else error
+        raise StreamldaError(f"cannot read {name} as {layout}: {cause}") from None
     return chain.from_iterable(graph_chunks(graph, decoder))
 
 
@@ -93,9 +94,19 @@ def _pajek(networkx: Any, data: bytes) -> Any:
             numbers = map(str, range(1, int(counts[0]) + 1))
             vertices = [f"*vertices {counts[0]}", *(named.get(n, f"{n} {n}") for n in numbers)]
         elif sort in ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix"):
+            rows = list(map(str.split, lines))
             if sort.endswith("list"):
-                lines = [f"{ends[0]} {end}" for ends in map(str.split, lines) for end in ends[1:]]
-            part = networkx.parse_pajek([*vertices, sort.removesuffix("list"), *lines])
+                lines = [f"{ends[0]} {end}" for ends in rows for end in ends[1:]]
+            elif sort == "*matrix":  # with two sides, its columns are the last of the vertices
+                cells = (
+                    (i, *c)
+                    for i, row in enumerate(rows, 1)
+                    for c in enumerate(row, len(vertices) - len(row))
+                )
+                lines = [f"{i} {j} {weight}" for i, j, weight in cells if float(weight)]
+            part = networkx.parse_pajek(
+                [*vertices, "*edges" if "edges" in sort else "*arcs", *lines]
+            )
             graph.add_edges_from(part.to_directed().edges(data=True))
     return graph
 

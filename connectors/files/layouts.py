@@ -66,8 +66,13 @@ def read_stream(
     ending: list[Chunk] = []
 
     def blocks() -> Iterator[bytes]:
+        waiting = b""  # where a file is cut off, its last line is too
         try:
-            yield from read_blocks(file, name, decoder.options.encoding)
+            for block in read_blocks(file, name, decoder.options.encoding):
+                lines, end, rest = (waiting + block).rpartition(b"\n")
+                whole, waiting = (lines + end, rest) if end else (rest, b"")
+                yield whole
+            yield from filter(None, [waiting])
         except EOFError:
             cut = Refused("", "the compressed file is cut off here")
             ending.append(Chunk([cut], [f"{name}:end"]))

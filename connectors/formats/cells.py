@@ -18,10 +18,11 @@ ID_KEYS = "user_id", "id_str", "id", "_id"
 HANDLE_KEYS = "screen_name", "username", "nick_name"
 
 _WHOLE_FLOAT = re.compile(r"([1-8]?\d{1,15})[.,]0+")
-_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d\.\d+E\d\d|\d{16,}\.0")
+ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d\.\d+E\d\d|\d{16,}\.0")
 _ADDRESS = re.compile(r"\w@[\w-]+\.\w")
 _NAMED_ADDRESS = re.compile(r"[^<>]*<([^<>@\s]+@[^<>\s]+)>")
 _R_VECTOR = re.compile(r"c\((.*)\)")
+_R_ESCAPE = re.compile(r"<U\+((?!D[89A-F])[\dA-F]{4}|000[1-9A-F][\dA-F]{4})>")
 _PYTHON_TIME = re.compile(r"datetime\.datetime\([^()]*\)")
 _SNSCRAPE_USER = re.compile(r"(?:^\[|, )User\(username='(\w+)', (?:displayname=.*?, )??id=(\d+)")
 _FLAGS: dict[str, bool | None] = {
@@ -55,7 +56,7 @@ def as_id(cell: Any) -> str | None:
         cell = cell.strip()
         if whole := _WHOLE_FLOAT.fullmatch(cell):  # pandas writes 7.0 in a column with gaps
             return whole[1]
-        if _ROUNDED.fullmatch(cell):
+        if ROUNDED.fullmatch(cell):
             raise Spoilt(f"the id {cell} was rounded by a spreadsheet; save the column as text")
     return None if cell in NOTHING else checked(cell)
 
@@ -126,6 +127,8 @@ def as_text(cell: Any) -> str | None:
         cell = "\n".join(as_text(part) or "" for part in cell if part)
     elif isinstance(cell, dict | bytes):
         raise ValueError(f"the text must be a string, not a {type(cell).__name__}")
+    elif type(cell) is str and "<U+" in cell:
+        cell = _R_ESCAPE.sub(lambda code: chr(int(code[1], 16)), cell)
     return checked_text(str(cell)) if cell == cell else None
 
 

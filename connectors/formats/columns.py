@@ -6,9 +6,10 @@ from fnmatch import fnmatchcase
 from operator import methodcaller
 from typing import Any
 
-from streamlda.connectors.formats.cells import NOTHING, Spoilt, as_id, written
+from streamlda.connectors.formats.cells import NOTHING, ROUNDED, written
 from streamlda.connectors.formats.mapping import Mapping, Rule, data_file, plain, spelt
 from streamlda.connectors.formats.paths import Path, compiled
+from streamlda.connectors.formats.times import OFFSET
 
 Record = dict[str, Any]
 
@@ -63,7 +64,7 @@ class Columns:
         return [n for n in self.others() if not any(fnmatchcase(n.lower(), p) for p in patterns)]
 
     def cells(self, column: str) -> list[str]:
-        cells = (written(record.get(column)) for record in self._sample)
+        cells = (written(record.get(column)) for record in self._sample if column)
         return [cell for cell in cells if cell not in NOTHING]
 
     def time_like(self) -> list[str]:
@@ -91,55 +92,48 @@ class Columns:
     def _settle_users(self) -> None:
         found = self.found
         for source, target in map(spelt, _USUAL["pairs"]):
-            if {source, target} <= self._free.keys() and found.keys().isdisjoint(
-                CONTENT - {"text"}
-            ):
+            if {source, target} <= self._free.keys() and "target" not in found:
                 found |= {"source": self._free[source], "target": self._free[target]} | found
         # Beside a text, and with no `target` to match it, `source` is often the app that was used.
         is_lone = "target" not in found or "reply" in plain(found["target"])
-        if self._is_guessed("source") and plain(found["source"]) == "source":
-            if "text" in found and is_lone:
-                del found["source"]
+        may_be_app = self._is_guessed("source") and plain(found["source"]) == "source"
+        if may_be_app and is_lone and "text" in found:
+            del found["source"]
         if "discoverable" in found and found.keys().isdisjoint({*CONTENT, "author", "source"}):
             found |= {"author": found.pop("id")} if "id" in found else {}
-        if self._is_guessed("author") and "handle" in found and self._is_spoilt(found["author"]):
+        is_rounded = any(map(ROUNDED.fullmatch, self.cells(found.get("author", ""))))
+        if is_rounded and self._is_guessed("author") and "handle" in found:
             self.notes.append(f"the ids in {found['author']!r} were rounded, so users go by name")
             found["author"] = found["handle"]
 
     def _settle_id(self) -> None:
         """A `post_id` may be that of a thread, or of the post that carried several links."""
         found = self.found
-        if not self._is_guessed("id") or plain(found["id"]) in ("id", "idstr"):
+        trusted = ["id", "idstr", *["commentid"] * ("post" in found)]  # numbered within its thread
+        if not self._is_guessed("id") or plain(found["id"]) in trusted:
             return
         id, text, user = found["id"], found.get("text"), found.get("author", found.get("source"))
-        posts = {(r.get(id), r.get(user)) for r in self._sample if user and text and r.get(text)}
-        ids = [id for id, _ in posts if written(id) not in NOTHING and not self._is_rounded(id)]
+        rows = [row for row in self._sample if user and row.get(text or "")]
+        posts = {(written(row.get(id)), str(row.get(user or ""))) for row in rows}
+        ids = [id for id, _ in posts if id not in NOTHING and not ROUNDED.fullmatch(id)]
         if len(set(ids)) < len(ids) or not (text or plain(id) == "linkid"):
             found.setdefault("subject", found.pop("id"))
 
     def _settle_time(self) -> None:
         found = self.found
-        if "time" in self._rule.fields and self._is_guessed("date"):
-            if not any(re.match(r"\d\d?:", cell) for cell in self.cells(found["time"]) or ["0:"]):
-                del found["date"]
+        is_clock = re.match(r"\d\d?:|$", "".join(self.cells(found.get("time", ""))[:1]))
+        if "time" in self._rule.fields and self._is_guessed("date") and not is_clock:
+            del found["date"]
         if "date" in found and found.get("time", found["date"]) == found["date"]:
             found["time"] = self._free.get("hour", found["date"])
         likely = [n for n in self.time_like() if _TIME_NAME.search(n) and self._holds_times(n)]
         if "time" not in found and len(likely) == 1:
             found["time"] = likely[0]
+        zones = self.cells(found.get("zone", ""))  # a name may be that of the author's home
+        if self._is_guessed("zone") and not all(map(OFFSET.fullmatch, zones or [""])):
+            del found["zone"]
         if found.get("date") == found.get("time"):
             found.pop("date", None)
 
     def _holds_times(self, column: str) -> bool:
         return all(map(_TIME_CELL.match, self.cells(column)[:20] or [""]))
-
-    def _is_spoilt(self, column: str) -> bool:
-        return any(self._is_rounded(record.get(column)) for record in self._sample)
-
-    @staticmethod
-    def _is_rounded(cell: Any) -> bool:
-        try:
-            as_id(cell)
-        except ValueError as error:
-            return isinstance(error, Spoilt)
-        return False

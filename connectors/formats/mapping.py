@@ -2,13 +2,13 @@
 
 import re
 import tomllib
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection
+from difflib import get_close_matches
 from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-import jmespath
 import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -31,7 +31,7 @@ FIELDS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("author", "source", "user"), cells.as_person),
     **dict.fromkeys(("target", "reply", "quote", "repost", "mentions"), cells.as_people),
     **dict.fromkeys(("text", "title"), cells.as_text),
-    **dict.fromkeys(("time", "date", "type", "kind", "reason", "of"), cells.as_word),
+    **dict.fromkeys(("time", "date", "zone", "type", "kind", "reason", "of"), cells.as_word),
     **dict.fromkeys(("id", "post", "target_post"), cells.as_id),
     **dict.fromkeys(("reply_post", "quote_post", "repost_post", *HANDLES), cells.as_id),
     **dict.fromkeys(("discoverable", "undirected", "is_repost"), cells.as_flag),
@@ -173,13 +173,13 @@ def check(mapping: Mapping, constants: dict[str, str]) -> None:
     zone_named(mapping.time_zone)
     _check_choice("time unit", mapping.time_unit, SECONDS_IN)
     _check_choice("platform", mapping.platform, PLATFORMS)
-    jmespath.compile(mapping.records or "@")
+    compiled(mapping.records or "@", strict=True)
     for rule in mapping.merged_rules():
-        jmespath.compile(rule.when if isinstance(rule.when, str) else "@")
+        compiled(rule.when if isinstance(rule.when, str) else "@", strict=True)
         for name in rule.fields:
             _check_choice("field", name, FIELDS)
         for name in *rule.set, *constants:
-            _check_choice("field to set", name, sorted(FIELDS.keys() - {"id", "date"}))
+            _check_choice("field to set", name, sorted(FIELDS.keys() - {"id", "date", "zone"}))
     kind = str(constants.get("kind", "link")).strip()
     if not (kind.isprintable() and 0 < len(kind) <= MAX_KIND_LENGTH):
         raise InvalidSetting(f"the kind {kind!r:.40} must be 1 to {MAX_KIND_LENGTH} characters")
@@ -187,9 +187,11 @@ def check(mapping: Mapping, constants: dict[str, str]) -> None:
         raise InvalidSetting(f"the kind {kind!r} says no: give --set type={kind} instead")
 
 
-def _check_choice(what: str, name: str | None, choices: Iterable[str]) -> None:
+def _check_choice(what: str, name: str | None, choices: Collection[str]) -> None:
     if name is not None and name not in choices:
-        raise InvalidSetting(f"there is no {what} {name!r}; choose from {', '.join(choices)}")
+        likely = get_close_matches(name, list(choices), n=1, cutoff=0.75)
+        hint = f"did you mean {likely[0]!r}?" if likely else f"choose from {', '.join(choices)}"
+        raise InvalidSetting(f"there is no {what} {name!r}; {hint}")
 
 
 def _parsed(table: dict[str, Any], name: str) -> Mapping:

@@ -33,13 +33,19 @@ _interpret = TreeInterpreter(jmespath.Options(custom_functions=_Functions())).vi
 
 
 @lru_cache(maxsize=1_000)
-def compiled(path: str) -> Path:
+def compiled(path: str, strict: bool = False) -> Path:
     """What is no expression is names with dots between, which may hold spaces or hyphens."""
     try:
         tree = jmespath.compile(path).parsed
     except JMESPathError:
+        if strict:
+            raise
         tree = jmespath.compile(".".join(map(json.dumps, path.split(".")))).parsed
-    return Path(_getter(tree), _names(tree))
+    for name in _values(tree, "function_expression") - _Functions.FUNCTION_TABLE.keys():
+        if strict:
+            raise ValueError(f"JMESPath has no function {name!r}")
+        return compiled(json.dumps(path))  # a column such as `time(s)`
+    return Path(_getter(tree), _values(tree, "field"))
 
 
 def holds(value: Any) -> bool:
@@ -73,6 +79,6 @@ def _either(first: Getter, second: Getter) -> Getter:
     return lambda value: found if (found := first(value)) or holds(found) else second(value)
 
 
-def _names(node: Any) -> frozenset[str]:
-    children = (_names(child) for child in node["children"] if isinstance(child, dict))
-    return frozenset([node["value"]] if node["type"] == "field" else []).union(*children)
+def _values(node: Any, sort: str) -> frozenset[str]:
+    children = (_values(child, sort) for child in node["children"] if isinstance(child, dict))
+    return frozenset([node["value"]] if node["type"] == sort else []).union(*children)

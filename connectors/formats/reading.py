@@ -1,6 +1,7 @@
 """What was understood of one file, and what is in doubt."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
@@ -16,6 +17,8 @@ log = logging.getLogger(__name__)
 
 MOST_FIELDS = 8  # on the one line that a run gives
 
+_HANDLE = re.compile(r"(?<!\w)@\w")
+
 
 class Reading:
     def __init__(self, name: str = "") -> None:
@@ -29,6 +32,7 @@ class Reading:
         self.counts: Counter[str] = Counter()  # by type of event
         self.kinds: Counter[str] = Counter()
         self.span: tuple[float, ...] = ()
+        self._has_handles = False
         self.ignored = 0  # records
         self._asked: set[tuple[str, str]] = set()
         self.doubts: dict[str, dict[str, None]] = {"time": {}, "target": {}}
@@ -40,6 +44,8 @@ class Reading:
         self._asked |= {each for each in columns.found.items() if each[1] in mapping.asked}
         self.notes.update(dict.fromkeys(columns.notes, 0))
         self.doubts["time"] |= dict.fromkeys(columns.time_like())
+        texts = [] if mapping.platform else columns.cells(columns.found.get("text", ""))
+        self._has_handles |= sum(map(bool, map(_HANDLE.search, texts))) > len(texts) / 10
         self.doubts["target"] |= dict.fromkeys(columns.link_like())
 
     def count(self, chunk: Chunk) -> None:
@@ -57,10 +63,12 @@ class Reading:
         if not self.counts and not self.ignored:
             yield "it holds no events" if self.layout else "it is empty"
         for note, rows in self.notes.items():
-            yield f"{rows:,} {note}" if rows else note
+            yield f"{note}: {rows:,}" if rows else note
         for field, path in sorted(self._asked):
             if path not in self.filled:
                 yield f"no record has a value for {field} at {path!r}"
+        if self._has_handles and not self.kinds:
+            yield "no links were read; if the texts' @names are mentions, give --format tweets"
         for field, what, found in ("time", "times", self.span), ("target", "links", self.kinds):
             if (columns := list(self.doubts[field])) and not found:
                 yield (

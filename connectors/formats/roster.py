@@ -30,12 +30,12 @@ class Roster:
         self._ids: Recent[str, Id] = Recent(REMEMBERED)  # by `@handle` or name, in lower case
 
     def survey(self, chunk: Chunk) -> None:
-        """Note handles ahead of a replay, for those who are mentioned before they first post."""
+        """Note names ahead of a replay, for those who are mentioned before they first post."""
         for item in chunk.items if self.needed else ():
             if type(item) is Account:
                 self._note(item.handle, item.user)
-            elif self.by_name and type(item) is Post:
-                self._ids.put(str(item.author).lower(), item.author)
+            elif self.by_name and isinstance(item, Post | Link):
+                self._note_name(item.author if isinstance(item, Post) else item.source)
 
     def tidy(self, chunk: Chunk) -> Chunk:
         if (kept := self.keeps(chunk.items)) is None:
@@ -55,11 +55,10 @@ class Roster:
             if type(item) is Link:
                 if type(target := item.target) is str and target[0] == "@":
                     item.target = id_of(target.lower(), target)
-                elif self.by_name and target and item.kind in NAMING:
-                    self._ids.put(key := str(target).lower(), id_of(key, target))
-                    item.target = self._ids[key]
+                elif self.by_name and type(target) is str and item.kind in NAMING:
+                    item.target = id_of(target.lower()) or self._note_name(target)
             elif self.by_name and type(item) is Post:
-                self._ids.put(str(item.author).lower(), item.author)
+                self._note_name(item.author)
             elif type(item) is Account:
                 last: Any = told(item.user)
                 if last and None not in (item.time, last.time) and item.time < last.time:
@@ -80,3 +79,8 @@ class Roster:
     def _note(self, handle: str | None, user: Id) -> None:
         if handle:
             self._ids.put(f"@{handle}".lower(), user)
+
+    def _note_name(self, user: Id) -> Id:
+        if type(user) is str and not user.isdecimal():
+            self._ids.put(user.lower(), user)
+        return user

@@ -20,6 +20,8 @@ SECONDS_IN |= {"days": 86_400, "spreadsheet": 86_400}
 ZONES = {"EST": -5, "EDT": -4, "MST": -7, "MDT": -6, "PST": -8, "PDT": -7, "CET": 1, "CEST": 2}
 ZONES |= {"EET": 2, "EEST": 3, "JST": 9, "KST": 9}
 
+OFFSET = re.compile(r"[+-]\d\d:?\d\d")
+
 _GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(\1\d{3}){2,}")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)\b")
@@ -170,3 +172,9 @@ def with_date(time: Any, day: Any) -> Any:
             f"is the time {clock} or {calendar!r:.40}? Name its column with --column time=NAME"
         )
     return time
+
+
+def with_zone(time: Any, offset: Any) -> Any:
+    """Joins a column of offsets from UTC to one of times, where they give none."""
+    is_local = type(time) is str and re.search(r"(?i)[ T]\d\d?:[\d:.]+( ?[ap]m)?$", time)
+    return f"{time} {offset}" if is_local and OFFSET.fullmatch(str(offset)) else time

@@ -173,7 +173,7 @@ def test_only_a_record_without_a_kind_takes_the_constant(tmp_path):
 
 @pytest.mark.parametrize(
     ("constants", "cause"),
-    [({"time": "5"}, "only the kind"), ({"kind": "block"}, "says no"), ({"kind": " "}, "1 to 32")],
+    [({"id": "5"}, "no field to set"), ({"kind": "block"}, "says no"), ({"kind": " "}, "1 to 32")],
 )
 def test_a_bad_constant_is_refused(dump, constants, cause):
     with pytest.raises(InvalidSetting, match=cause):

@@ -1,7 +1,7 @@
 import gzip
 import json
 import random
-import tempfile
+import sqlite3
 import tracemalloc
 
 import pytest
@@ -181,7 +181,6 @@ def little_memory(monkeypatch):
     """So that every few kilobytes of input are a run on disk."""
     monkeypatch.setattr("streamlda.connectors.lines.BLOCK_BYTES", 5_000)
     monkeypatch.setattr(ordering, "MEMORY_BYTES", 100_000)
-    monkeypatch.setattr(ordering, "BLOCKS_IN_A_RUN", 20)
 
 
 @pytest.mark.parametrize("distinct_times", [1, 30, 10**6])
@@ -196,21 +195,28 @@ def test_sorting_on_disk_gives_what_sorting_in_memory_does(tmp_path, request, di
     assert batches_of(path) == in_memory
 
 
-def test_a_sort_on_disk_holds_little_and_leaves_no_file(tmp_path, monkeypatch, little_memory):
+def test_a_sort_on_disk_holds_little(tmp_path, monkeypatch, little_memory):
     records = [post(n, -n % 1_000) | {"text": "x" * 1_000} for n in range(10_000)]
     source = open_source([str(write_lines(tmp_path / "e.jsonl", records))], ReadOptions())
     monkeypatch.setattr(ordering, "MEMORY_BYTES", 10**6)
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
-    with pytest.raises(StreamldaError, match="TMPDIR"):
-        source.start(None)
-    (tmp_path / "scratch").mkdir()
     tracemalloc.start()
     source.start(None)
-    assert not any((tmp_path / "scratch").iterdir())
     count = sum(len(batch.events) for batch in iter(lambda: source.read(1), None))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert count == 10_000 and peak < 6 * 10**6 and source.progress() == 1
+
+
+def test_a_sort_with_no_room_says_where_to_find_some(tmp_path, monkeypatch):
+    def connect(*arguments, **keywords):
+        store = real(*arguments, **keywords)
+        store.execute("PRAGMA max_page_count = 5")
+        return store
+
+    real = sqlite3.connect
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    with pytest.raises(StreamldaError, match=r"full.*TMPDIR"):
+        read(write_lines(tmp_path / "e.jsonl", [post(n, -n) for n in range(2_000)]))
 
 
 def test_batches_keep_a_timestamp_together_within_a_limit(tmp_path):

@@ -349,7 +349,7 @@ def test_twitter_notices_about_tweets(name):
 
 def test_twitter_deletes_no_tweet_with_its_like_and_no_user_by_a_rounded_id():
     assert decode({"delete": {"favorite": {"tweet_id_str": "10", "user_id_str": "1"}}}) == []
-    with pytest.raises(InvalidEvent, match="id_str"):
+    with pytest.raises(InvalidEvent, match="rounded"):
         decode({"user_delete": {"id": 1.5e18}})
 
 
@@ -367,7 +367,7 @@ def test_twitter_compliance_jobs(reason, of_user):
     result = {"id": "7", "action": "delete", "created_at": "2020-01-01", "redacted_at": WHEN}
     of_tweet = [Delete("7", "post", time=START), Delete("7", "link", time=START)]
     assert decode(result | {"reason": reason}) == ([*of_tweet, of_user] if of_user else [])
-    with pytest.raises(InvalidEvent, match=r"'erase'.*action"):
+    with pytest.raises(InvalidEvent, match="action = 'erase'"):
         decode(result | {"reason": reason, "action": "erase"})
 
 

@@ -41,7 +41,6 @@ def test_any_mix_of_files_growth_and_stops_reads_each_event_once(tmp_path, monke
     if seed % 2:
         monkeypatch.setattr("streamlda.connectors.lines.BLOCK_BYTES", 3_000)
         monkeypatch.setattr(ordering, "MEMORY_BYTES", 50_000)
-        monkeypatch.setattr(ordering, "BLOCKS_IN_A_RUN", 10)
     paths = [write_lines(tmp_path / f"{name}.jsonl", []) for name in "abcd"]
     for _ in range(8):
         with rng.choice(paths).open("a") as file:

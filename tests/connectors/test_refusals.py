@@ -108,7 +108,7 @@ def test_every_reader_gives_the_events(tmp_path, reader, column, follows):
     ]
     kind = "link" if column in ("event", "Action") else "followed"
     assert reader(tmp_path, rows) == [
-        *[Link(*PAIR, kind, "p1", time=7)] * follows,
+        *[Link(*PAIR, kind, time=7)] * follows,
         Block("ann", "cy", time=7),
         Unlink(*PAIR, kind, time=7),
         Dismiss("ann", "di", time=7),
