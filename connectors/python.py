@@ -8,7 +8,7 @@ from streamlda.connectors.chunks import Chunk
 from streamlda.connectors.files import open_source
 from streamlda.connectors.files.dumps import is_dated, is_dump, make_past
 from streamlda.connectors.files.graphs import graph_chunks
-from streamlda.connectors.files.ordering import Clock, DumpClock, Keyed, Sorted, lateness
+from streamlda.connectors.files.ordering import Clock, DumpClock, Keyed, in_order, lateness
 from streamlda.connectors.formats import Decoder
 from streamlda.connectors.formats.reading import report
 from streamlda.errors import InvalidEvent
@@ -96,7 +96,7 @@ def _joined(chunks: Iterable[Chunk], decoder: Decoder) -> Chunk:
 
 
 def _ordered(tables: list[Chunk], decoder: Decoder) -> list[Event]:
-    chunks = (decoder.roster.tidy(chunk) for _, chunk in Sorted(_keyed(tables)))
+    chunks = (decoder.roster.tidy(chunk) for _, chunk in in_order(_keyed(tables)))
     return [event for chunk in chunks for event in chunk.batch().events]
 
 

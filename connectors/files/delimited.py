@@ -69,6 +69,9 @@ def _unknown(head: Sequence[bytes], decoder: Decoder) -> StreamldaError:
         if "\ufffd" in line.decode(errors="replace"):  # which may be why no header was found
             return StreamldaError(f"{name}:{number}: {NOT_UTF8}")
     first, *others = first_edges(head) or [[]]
+    names, *rows = (re.split(rb'"?[,;\t] *"?', line.strip(b'"\r\n')) for line in head[:4])
+    if len(rows) > 1 and names[1 : len(rows) + 1] == [row[0] for row in rows]:
+        return StreamldaError(f"{name} is an adjacency matrix, which is not supported")
     # No header's names come again among the ids.
     if set(first[:2]) & {cell for row in others for cell in row[:2]} and len(first) < 5:
         return StreamldaError(
@@ -101,7 +104,8 @@ def _quoting(lines: Sequence[bytes], separator: str) -> dict[str, Any]:
     """Spreadsheets double a quotation mark in a cell, and R may put a backslash before it.
     Databases leave those of TSV as they are."""
     texts = [line.decode(errors="replace") for line in lines]
-    for quoting in {}, {"escapechar": "\\"}:
+    choices: list[dict[str, Any]] = [{}, {"escapechar": "\\"}]
+    for quoting in choices:
         try:
             list(csv.reader(texts, delimiter=separator, strict=True, **quoting))
         except csv.Error as error:

@@ -49,7 +49,7 @@ def is_plainly_edges(head: Sequence[bytes], name: str) -> bool:
 
 def by_number(chosen: Mapping[str, str]) -> bool:
     """Whether columns were chosen by their places. A 0 is a name, which pandas gives."""
-    return bool(chosen) and all(re.fullmatch("[1-9]", name) for name in chosen.values())
+    return bool(chosen) and all(re.fullmatch(r"[1-9]\d?", name) for name in chosen.values())
 
 
 def read_edges(
@@ -59,8 +59,8 @@ def read_edges(
     weight. Columns go by their numbers."""
     reading, mapping = decoder.reading, decoder.mapping_of(())
     reading.layout, chosen = "edge list", mapping.fields
-    columns = dict(zip("123456789", zip(*first_edges(head), strict=True), strict=False))
-    header = [str(number + 1) for number in range(len((first_edges(head) or ["12"])[0]))]
+    columns = {str(n): cells for n, cells in enumerate(zip(*first_edges(head), strict=True), 1)}
+    header = list(columns) or ["1", "2"]
     for field in (field for field, number in chosen.items() if number not in header):
         raise StreamldaError(
             f"{reading.name} has no header, so the {field}'s column is a number from 1 to"

@@ -17,6 +17,8 @@ from streamlda.errors import StreamldaError
 ITEM = "item:"  # before the ids of a two-sided graph's second side
 
 _ACCOUNTS = Mapping("table", {"user": "node", "handle": "label"}, {"type": "account"})
+# networkx knows only some spellings of the namespace.
+_NEW_GEXF, _GEXF = re.compile(rb"(www\.)?gexf\.net/1\.[23](draft)?"), b"www.gexf.net/1.2draft"
 _SECTION = re.compile(r"^(?=\s*\*)", re.MULTILINE)
 
 
@@ -125,7 +127,7 @@ def _matrix_market(networkx: Any, data: bytes) -> Any:
 
 _READERS: dict[str, Callable[[Any, bytes], Any]] = {
     "GraphML": lambda networkx, data: networkx.read_graphml(BytesIO(data)),
-    "GEXF": lambda networkx, data: networkx.read_gexf(BytesIO(data)),
+    "GEXF": lambda networkx, data: networkx.read_gexf(BytesIO(_NEW_GEXF.sub(_GEXF, data))),
     "GML": _gml,
     "Pajek": _pajek,
     "Matrix Market": _matrix_market,

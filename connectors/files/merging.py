@@ -15,8 +15,8 @@ from streamlda.connectors.files.ordering import (
     Clock,
     Keyed,
     Keys,
-    Sorted,
     clock_from,
+    in_order,
     is_activity,
     lateness,
 )
@@ -48,7 +48,7 @@ class Merge:
         self._items = 0
         self.readings: list[Reading] = []
         self._ordered: Iterable[Keyed] = self._with_progress(
-            self._again() if not dumps and self._is_in_order() else Sorted(self._surveyed())
+            self._again() if not dumps and self._is_in_order() else in_order(self._surveyed())
         )
 
     @property

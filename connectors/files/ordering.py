@@ -3,8 +3,9 @@
 import re
 import sqlite3
 import weakref
+from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager
+from itertools import chain
 
 import msgspec
 import numpy as np
@@ -15,7 +16,8 @@ from streamlda.connectors.chunks import ITEMS_AT_ONCE, Chunk, Item, Refused
 from streamlda.errors import StreamldaError
 from streamlda.events import MAX_SECONDS, Account, Link, Member, Post, Unblock
 
-MEMORY_BYTES = 96 * 2**20  # for the items, and as much again to sort them
+MEMORY_BYTES = 192 * 2**20
+ITEM_BYTES = 350  # an item with its ids and its origin, but not its text
 EARLIEST = -MAX_SECONDS
 PAST = -(2.0**53)  # where a dump's keys begin; whole numbers are exact from here on
 LAST = MAX_SECONDS - 2**33  # and where its refusals' do
@@ -128,36 +130,46 @@ def lateness(chunks: Iterable[Chunk]) -> int:
     return 0 if True not in refuses else 1 if False in refuses else 2
 
 
-class Sorted:
-    """A sort by key. SQLite spills to files with no names, which vanish even if we are killed."""
-
-    def __init__(self, chunks: Iterable[Keyed]) -> None:
-        self._store = sqlite3.connect("", check_same_thread=False)
-        weakref.finalize(self, self._store.close)
-        with _reporting():
-            self._store.executescript(
-                f"PRAGMA cache_size = -{MEMORY_BYTES // 1024}; PRAGMA journal_mode = OFF;"
-                " CREATE TABLE items (time REAL, place REAL, origin TEXT, item BLOB)"
-            )
-            for keys, chunk in chunks:
-                cells = chunk.origins, map(_encode, chunk.items)
-                rows = zip(keys.real.tolist(), keys.imag.tolist(), *cells, strict=True)
-                self._store.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", rows)
-
-    def __iter__(self) -> Iterator[Keyed]:
-        with _reporting(), closing(self._store):
-            rows = self._store.execute("SELECT * FROM items ORDER BY time, place")
-            while some := rows.fetchmany(ITEMS_AT_ONCE):
-                times, places, origins, items = zip(*some, strict=True)
-                chunk = Chunk(list(map(_decode, items)), list(origins))
-                yield np.array(times) + 1j * np.array(places), chunk
+def in_order(chunks: Iterable[Keyed]) -> Iterator[Keyed]:
+    """Takes all the chunks at once, and gives their items by key."""
+    held: deque[Keyed] = deque()
+    size = 0
+    for keys, chunk in (rest := iter(chunks)):
+        held.append((keys, chunk))
+        texts = [item.text for item in chunk.items if type(item) is Post or type(item) is Refused]
+        size += ITEM_BYTES * len(keys) + 2 * sum(map(len, texts))
+        if size > MEMORY_BYTES:
+            drained = (held.popleft() for _ in range(len(held)))
+            return _spilled(chain(drained, rest))
+    keys = np.concatenate([np.empty(0, complex), *(keys for keys, _ in held)])
+    items = np.fromiter(chain.from_iterable(chunk.items for _, chunk in held), object)
+    origins = np.fromiter(chain.from_iterable(chunk.origins for _, chunk in held), object)
+    parts = np.split(keys.argsort(kind="stable"), range(ITEMS_AT_ONCE, len(keys), ITEMS_AT_ONCE))
+    return ((keys[part], Chunk(items[part].tolist(), origins[part].tolist())) for part in parts)
 
 
-@contextmanager
-def _reporting() -> Iterator[None]:
+def _spilled(chunks: Iterable[Keyed]) -> Iterator[Keyed]:
+    """SQLite sorts in files with no names, which vanish even if we are killed."""
+
+    def fetched() -> Iterator[Keyed]:
+        while some := rows.fetchmany(ITEMS_AT_ONCE):
+            times, places, origins, items = zip(*some, strict=True)
+            keys = np.array(times) + 1j * np.array(places)
+            yield keys, Chunk(list(map(_decode, items)), list(origins))
+
+    store = sqlite3.connect("", check_same_thread=False)
+    weakref.finalize(ordered := fetched(), store.close)
     try:
-        yield
+        store.executescript(
+            f"PRAGMA cache_size = -{MEMORY_BYTES // 4 // 1024}; PRAGMA journal_mode = OFF;"
+            " CREATE TABLE items (time REAL, place REAL, origin TEXT, item BLOB)"
+        )
+        for keys, chunk in chunks:
+            cells = keys.real.tolist(), keys.imag.tolist(), chunk.origins, map(_encode, chunk.items)
+            store.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", zip(*cells, strict=True))
+        rows = store.execute("SELECT * FROM items ORDER BY time, place")
     except sqlite3.OperationalError as error:
         raise StreamldaError(
             f"cannot sort the input by time: {error}; set TMPDIR to a folder with more room"
         ) from None
+    return ordered

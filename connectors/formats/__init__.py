@@ -102,7 +102,8 @@ class Decoder:
                     self._hold("events")
                     if self.options.constants:
                         events = list(map(self._with_kind, events, lines))
-                    return Chunk(events, [f"{name}:{first + n}" for n in range(len(lines))])
+                    origins = [f"{name}:{number}" for number in range(first, first + len(lines))]
+                    return Chunk(list(events), origins)
         return _chunk(self.items, enumerate(lines, first), name)
 
     def document(self, record: Record, name: str, first: int) -> tuple[Chunk, int] | None:

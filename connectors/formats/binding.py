@@ -69,7 +69,10 @@ class Binding:
         self._is_of_accounts = "discoverable" in paths and self.fields.isdisjoint(CONTENT)
         # Where a text may stand beside a link, an empty one is no post.
         self._keeps_empty = "text" in found and not ("source" in found and aim)
-        self._is_told = False
+        self._handles = sorted(self.fields & HANDLES.keys())
+        owners = (HANDLES.get(field, field) for field in (*paths, *given))
+        self._people = [field for field in dict.fromkeys(owners) if field in USERS | LISTS]
+        self._seen: set[str] = set()  # the fields that have had a value
 
     def _cleaner(self, field: str) -> Callable[[Any], Any]:
         columns, mapping = self.columns, self._mapping
@@ -81,8 +84,8 @@ class Binding:
             return times
         if field == "mentions":
             return partial(as_people, separator=r"[\s,;|]")
-        sources = columns.cells(columns.found.get("source", columns.found.get("author", "")))
-        if field in LISTS and not re.search("[,;|]", "".join(sources)):
+        sources = columns.found.get("source", columns.found.get("author", ""))
+        if field in LISTS and not re.search("[,;|]", "".join(columns.cells(sources))):
             is_free = _RECIPIENTS.search(plain(column))
             return partial(as_people, separator="[,;|]" if is_free else _PLAINLY_BETWEEN)
         return FIELDS[field]
@@ -143,19 +146,17 @@ class Binding:
                         cells[field] = cell
                 except Spoilt as error:
                     spoilt = error
-        self._tell(cells)
+        if not self._seen.issuperset(cells):
+            self._tell(cells)
         for field, value, clean in self._constants:
             if cells.get(field) in (None, []):
                 cells[field] = clean(value)
-        if not HANDLES.keys().isdisjoint(cells):
-            _give_handles(cells)
-        people = [
-            person
-            for field, cell in cells.items()
-            if field in USERS or field in LISTS
-            for person in (cell if type(cell) is list else [cell])
-            if person
-        ]
+        for field in self._handles:
+            _give_handles(cells, HANDLES[field], cells.pop(field, None))
+        people: list[Person] = []
+        for field in self._people:
+            if cell := cells.get(field):
+                people += cell if field in LISTS else [cell]
         row = Row(**cells, usual_kind=self._usual_kind, people=people, spoilt=spoilt)
         self._finish(row, record)
         return row
@@ -182,30 +183,22 @@ class Binding:
 
     def _tell(self, cells: dict[str, Any]) -> None:
         """Note how the first record was read, and any field that only a later one fills."""
-        if not self._is_told:
-            self._is_told, self._unfilled = True, set(self._paths)
+        if not self._seen:
             self._reading.add(self._mapping, self.columns)
-        if not self._unfilled.isdisjoint(cells):
-            self._unfilled -= cells.keys()
-            joined = ["date", "zone"] * ("time" in cells)
-            self._reading.filled.update(self.columns.found.get(f, "") for f in [*cells, *joined])
+        self._seen.update(cells, ["date", "zone"] * ("time" in cells))
+        self._reading.filled.update(self.columns.found.get(field, "") for field in self._seen)
 
 
 def _joined(join: Callable[[Any, Any], Any], first: Getter, second: Getter, record: Record) -> Any:
     return join(first(record), second(record))
 
 
-def _give_handles(cells: dict[str, Any]) -> None:
-    for field in HANDLES.keys() & cells.keys():
-        handles, owner = cells.pop(field), HANDLES[field]
-        if owner == "author":
-            if person := cells.get("author") or cells.get("source") or cells.get("user"):
-                person.handle = handles
-        else:
-            pairs = zip_longest(
-                cells.get(owner, ()), handles if type(handles) is list else [handles]
-            )
-            cells[owner] = [Person(each and each.id, handle) for each, handle in pairs]
+def _give_handles(cells: dict[str, Any], owner: str, handles: Any) -> None:
+    if handles and owner in LISTS:
+        pairs = zip_longest(cells.get(owner, ()), handles if type(handles) is list else [handles])
+        cells[owner] = [Person(each and each.id, handle) for each, handle in pairs]
+    elif handles and (person := cells.get("author") or cells.get("source") or cells.get("user")):
+        person.handle = handles
 
 
 def _spellings(values: Any) -> set[str]:

@@ -44,7 +44,9 @@ class Spoilt(ValueError):
 
 def as_id(cell: Any) -> str | None:
     """The id as a string, whole, or None for an empty cell."""
-    if type(cell) is not str:
+    if type(cell) is int:
+        cell = str(cell)
+    elif type(cell) is not str:
         if cell is None or cell != cell:
             return None
         if isinstance(cell, float) and not (cell.is_integer() and abs(cell) < 2**53):
@@ -71,7 +73,7 @@ def as_person(cell: Any) -> Person | None:
         address = _NAMED_ADDRESS.fullmatch(cell)
         cell = address[1] if address else parsed(cell)
     if type(cell) is not dict:
-        return Person(id) if (id := as_id(cell)) else None
+        return Person(user) if (user := as_id(cell)) else None
     id, handle = as_id(_first(cell, ID_KEYS)), as_id(_first(cell, HANDLE_KEYS))
     return Person(id, handle, cell.get("protected") in (True, "True")) if id or handle else None
 
@@ -84,8 +86,7 @@ def as_people(cell: Any, separator: str | None = None) -> list[Person]:
             cell = [address for _, address in getaddresses([cell.replace(";", ",")])] or cell
         elif type(cell) is str and separator and not _WHOLE_FLOAT.fullmatch(cell):
             cell = [cell] if _NAMED_ADDRESS.fullmatch(cell) else re.split(separator, cell)
-    people = map(as_person, cell if isinstance(cell, list | tuple) else [cell])
-    return [person for person in people if person]
+    return list(filter(None, map(as_person, cell if isinstance(cell, (list, tuple)) else [cell])))
 
 
 def parsed(cell: Any) -> Any:
@@ -123,12 +124,12 @@ def as_number(cell: Any) -> float | None:
 
 def as_text(cell: Any) -> str | None:
     """The parts of a list, such as a title and a body, are lines."""
-    if type(cell) is list:
-        cell = "\n".join(as_text(part) or "" for part in cell if part)
-    elif isinstance(cell, dict | bytes):
-        raise ValueError(f"the text must be a string, not a {type(cell).__name__}")
-    elif type(cell) is str and "<U+" in cell:
+    if type(cell) is str and "<U+" in cell:
         cell = _R_ESCAPE.sub(lambda code: chr(int(code[1], 16)), cell)
+    elif type(cell) is list:
+        cell = "\n".join(as_text(part) or "" for part in cell if part)
+    elif type(cell) in (dict, bytes):
+        raise ValueError(f"the text must be a string, not a {type(cell).__name__}")
     return checked_text(str(cell)) if cell == cell else None
 
 

@@ -15,8 +15,6 @@ from streamlda.connectors.formats.twitter import flattened, unescaped
 
 Getter = Callable[[Any], Any]
 
-_FALSE: tuple[object, ...] = None, "", [], {}  # and False itself, but not 0
-
 
 class Path(NamedTuple):
     get: Getter
@@ -49,7 +47,8 @@ def compiled(path: str, strict: bool = False) -> Path:
 
 
 def holds(value: Any) -> bool:
-    return value is not False and value not in _FALSE
+    """JMESPath's truth, in which 0 is true."""
+    return bool(value) or type(value) in (int, float)
 
 
 def _getter(node: Any) -> Getter:
@@ -57,6 +56,8 @@ def _getter(node: Any) -> Getter:
     if node["type"] == "field":
         name = node["value"]
         return lambda value: value.get(name) if type(value) is dict else None
+    if node["type"] == "literal":
+        return lambda _: node["value"]
     if join := {"subexpression": _then, "or_expression": _either}.get(node["type"]):
         return reduce(join, map(_getter, node["children"]))
     return partial(_interpreted, node)
@@ -76,7 +77,11 @@ def _then(first: Getter, second: Getter) -> Getter:
 
 
 def _either(first: Getter, second: Getter) -> Getter:
-    return lambda value: found if (found := first(value)) or holds(found) else second(value)
+    def either(value: Any) -> Any:
+        found = first(value)
+        return found if found or (found is not None and holds(found)) else second(value)
+
+    return either
 
 
 def _values(node: Any, sort: str) -> frozenset[str]:

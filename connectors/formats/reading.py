@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,7 @@ class Reading:
         for shape, count in Counter(map(type, chunk.items)).items():
             self.counts[shape.__name__.lower()] += count
         self.kinds.update([item.kind for item in chunk.items if type(item) is Link])
-        times: list[Any] = [*self.span, *(i.time for i in chunk.items if i.time is not None)]
+        times: set[Any] = {*self.span, *map(attrgetter("time"), chunk.items)} - {None}
         self.span = (min(times), max(times)) if times else ()
 
     @property

@@ -9,10 +9,11 @@ import msgspec
 from msgspec import Struct
 
 from streamlda.connectors.formats.cells import Person
-from streamlda.connectors.formats.posts import account, carried, checked
+from streamlda.connectors.formats.posts import carried, checked
 from streamlda.errors import InvalidEvent
 from streamlda.events import (
     MAX_KIND_LENGTH,
+    Account,
     Delete,
     Dismiss,
     Event,
@@ -75,7 +76,7 @@ def events(row: Row) -> list[Event]:
         # An event's own type settles it, but `account` and `block` may yet have an action.
         words = row.actions if label in OTHER_TYPES else (*row.actions, row.type, row.kind)
         for word in filter(is_refusal, words):
-            return _refusals(word, row)
+            return _refusals(str(word), row)
     if label in OTHER_TYPES:
         return _others(label, row)
     is_post = label == "post" or (label != "link" and row.text is not None)
@@ -124,16 +125,16 @@ def _names(people: Sequence[Person]) -> list[str]:
 
 
 def _accounts(row: Row, user: str) -> list[Event]:
-    found: list[Event] = []
-    handles = {person.id: person.handle for person in row.people if person.id and person.handle}
-    if row.discoverable is not None:
-        found.append(account(user, handles.pop(user, None), row.time, row.discoverable))
-    for id, handle in handles.items():
-        found.append(account(id, handle, row.time))
+    found: dict[tuple[str, bool], Event] = {}
     for person in row.people:
-        if person.protected and person.id:
-            found.append(account(person.id, None, row.time, False, "protected"))
-    return found
+        if person.id and person.handle:
+            found[person.id, False] = Account(person.id, person.handle, time=row.time)
+        if person.id and person.protected:
+            found[person.id, True] = Account(person.id, None, False, "protected", time=row.time)
+    if row.discoverable is not None:
+        handle = next((person.handle for person in row.people if person.id == user), None)
+        found[user, False] = Account(user, handle, row.discoverable, time=row.time)
+    return list(found.values())
 
 
 def _references(row: Row, user: str, is_post: bool) -> list[Event]:
@@ -158,15 +159,18 @@ def _links(row: Row, user: str, label: str | None, is_post: bool) -> list[Event]
     if not row.target:
         id = row.id and (checked(f"{row.id}/{row.target_post}") if is_post else row.id)
         return [Link(user, None, kind, id, post, row.target_post, time=time)]
-    found: list[Event] = []
+
+    def link(source: str, target: str, id: str | None) -> Event:
+        if row.weight and row.weight < 0:  # distrust is no tie
+            return Dismiss(source, target, time=time)
+        return Link(source, target, kind, id, post, time=time)
+
+    found = []
     for target in _names(row.target):
         id = row.id and (checked(f"{row.id}/{target}") if is_post or row.target[1:] else row.id)
-        found.append(Link(user, target, kind, id, post, time=time))
+        found.append(link(user, target, id))
         if row.undirected or label == "undirected":
-            found.append(Link(target, user, kind, None, post, time=time))
-    if row.weight and row.weight < 0:  # distrust is no tie
-        links = cast(list[Any], found)
-        return [Dismiss(link.source, link.target, time=time) for link in links]
+            found.append(link(target, user, None))
     return found
 
 
@@ -182,7 +186,7 @@ def _refusals(word: str, row: Row) -> list[Event]:
     user = _name((row.source or row.author) if row.target else (row.author or row.source))
     found = [
         cast(Event, refusal(word, user, target, row.post or row.id, row.time))
-        for target in _names(row.target) or cast(list[Any], [None])
+        for target in _names(row.target) or [None]
     ]
     for event in found:
         if type(event) is Unlink and row.kind and not is_refusal(row.kind):

@@ -71,7 +71,7 @@ class Table:
     def events(self, record: Record) -> list[Event]:
         """Raises ValueError for a record that is no event."""
         found: list[Event] | None = None
-        record.update(self._context)
+        record |= self._context
         for rule in self.rules:
             if rule.applies(record):
                 found = (found or []) + rule.events(record)

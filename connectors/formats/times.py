@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
-from email.utils import parsedate_to_datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -25,13 +24,17 @@ OFFSET = re.compile(r"[+-]\d\d:?\d\d")
 _GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(\1\d{3}){2,}")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)\b")
-_TWITTER = re.compile(r"\w{3} \w{3} \d\d \d\d:\d\d:\d\d \+\d{4} \d{4}")
+# Twitter's form, for which dateutil is too slow.
+_TWITTER = re.compile(r"\w{3} ([A-Z]\w\w) (\d\d) ([\d:]{8}) ([+-]\d{4}) (\d{4})")
+_MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
 # dateutil reads GMT+1 as POSIX does, an hour behind, and JavaScript adds the zone's name.
 _ZONE_WORDS = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|(?<=\d\d) \(.*\)$")
 _SERIAL = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # a spreadsheet's days, from 1954 to 2064
 _NAMES_A_DATE = re.compile(r"(?i)date|day|created|posted|published|sent|日期")
 _CHINESE = str.maketrans("年月日", "-- ")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+_EPOCH = datetime(1970, 1, 1)
+_NO_TIMES = bool, list, dict
 _NO_YEAR = datetime(4, 1, 1)
 
 
@@ -57,6 +60,7 @@ class Times:
         self._pattern, self._zone, self._unit = pattern, zone_named(zone), unit
         self._day_first: bool | None = None
         self._has_compact_dates = not unit
+        self._is_unix = not pattern and unit in (None, "s")
 
     def survey(self, column: str, cells: Iterable[Any]) -> None:
         """Learn what no single cell tells: what numbers stand for and, from a date that can be
@@ -77,30 +81,35 @@ class Times:
                 )
 
     def __call__(self, cell: Any) -> float | None:
-        if isinstance(cell, bool | list | dict):
+        if isinstance(cell, _NO_TIMES):
             raise ValueError(f"{cell!r:.40} is not a time")
-        moment = cell if isinstance(cell, datetime) else self._parse(written(cell))
+        moment = cell if isinstance(cell, datetime) else self._parse(str(cell))
         if isinstance(moment, datetime):
-            return (moment if moment.tzinfo else moment.replace(tzinfo=self._zone)).timestamp()
+            if moment.tzinfo:
+                return moment.timestamp()
+            return (moment - _EPOCH - (self._zone.utcoffset(moment) or timedelta())).total_seconds()
         return moment
 
     def _parse(self, text: str) -> datetime | float | None:
-        if text in NOTHING:
+        if len(text) == 10 and text.isdecimal() and self._is_unix:  # the usual case
+            return float(text)
+        if (text := written(text)) in NOTHING:
             return None
         if self._pattern:
             return datetime.strptime(text, self._pattern)
-        if self._has_compact_dates and len(text) != 10 and _COMPACT_DATE.fullmatch(text):
-            return self._spelt(text)
-        if _TWITTER.fullmatch(text):
-            return parsedate_to_datetime(text)
         try:
             if text[4:5] == "-":
                 return datetime.fromisoformat(text.replace(" UTC", "Z"))
-            grouped = None if text.isdecimal() else _GROUPED.fullmatch(text)
-            number = float(text.replace(grouped[1], "") if grouped else text.replace(",", "."))
+            if tweeted := _TWITTER.fullmatch(text):
+                month, day, clock, offset, year = tweeted.groups()
+                number = _MONTHS.index(month) // 3 + 1
+                return datetime.fromisoformat(f"{year}-{number:02}-{day}T{clock}{offset}")
+            grouped = _GROUPED.fullmatch(text)
+            count = float(text.replace(grouped[1], "") if grouped else text.replace(",", "."))
         except ValueError:
             return self._spelt(text)
-        return self._counted(number)
+        is_date = self._has_compact_dates and _COMPACT_DATE.fullmatch(text)
+        return self._spelt(text) if is_date else self._counted(count)
 
     def _counted(self, number: float) -> datetime | float:
         if not self._unit:  # each unit has its own range, for any date since 1973

@@ -207,7 +207,7 @@ def test_a_sort_on_disk_holds_little(tmp_path, monkeypatch, little_memory):
     assert count == 10_000 and peak < 6 * 10**6 and source.progress() == 1
 
 
-def test_a_sort_with_no_room_says_where_to_find_some(tmp_path, monkeypatch):
+def test_a_sort_with_no_room_says_where_to_find_some(tmp_path, monkeypatch, little_memory):
     def connect(*arguments, **keywords):
         store = real(*arguments, **keywords)
         store.execute("PRAGMA max_page_count = 5")

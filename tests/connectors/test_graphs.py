@@ -112,6 +112,7 @@ def test_edges_are_suggested_only_where_that_would_be_right(tmp_path):
         (b"SQLite format 3\0", "is an SQLite"),
         (b"1/2/21, 10:00 - Ann: Tea\n", "is a WhatsApp"),
         (b'<?xml version="1.0"?>\n<graphml><graph>', "cannot read f as GraphML"),
+        (b",a,b\na,0,1\nb,1,0\n", "is an adjacency matrix"),
         (b"Just some words\n", "is not JSON, a table"),
     ],
 )
