@@ -52,7 +52,7 @@ def from_frame(*frames: Any, **reading: Any) -> list[Event]:
         header = list(map(str, flat.columns))
         cells = flat.astype(object).where(flat.notna(), None).itertuples(index=False, name=None)
         rows = (dict(zip(header, row, strict=True)) for row in cells)
-        decoder.begin_file("row")
+        decoder.begin_file("frame")
         tables.append(_joined(decoder.rows(header, enumerate(rows)), decoder))
     return _ordered(tables, decoder)
 

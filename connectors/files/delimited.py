@@ -41,6 +41,7 @@ def read_delimited(
     header = find_header(head, decoder)
     may_be_bare = by_number(chosen) or not header or header.names[0].startswith(("#", "%"))
     is_bare = may_be_bare and (by_number(chosen) or not chosen) and is_plainly_edges(head, name)
+    is_bare |= by_number(chosen) and not header and _is_data(first_edges(head)[:1])
     if is_bare or decoder.named == "edges":
         lines = (
             Refused.of(line, HALF_WRITTEN) if is_growing and line[-1:] not in b"\r\n" else line
@@ -57,6 +58,11 @@ def read_delimited(
     text = _Text(chain(body, rest), name, header.line, decoder.options.keep_going)
     rows = _rows(text, header, _quoting(body, header.separator), is_growing)
     return decoder.rows(header.names, rows, live=live)
+
+
+def _is_data(rows: Iterable[list[str]]) -> bool:
+    """A header has no numbers or dates."""
+    return any(re.fullmatch(r"[\d.:/ -]{2,}", cell) for row in rows for cell in row)
 
 
 def _missing(names: list[str], decoder: Decoder) -> str | None:
@@ -79,9 +85,8 @@ def _unknown(head: Sequence[bytes], decoder: Decoder) -> StreamldaError:
         )
     headers = [each.names for each in _possible_headers(head) if each.separator != " " or others]
     if likely := max(headers, key=len, default=[]):
-        hint = "; if it has no header, give --format edges and --column FIELD=NUMBER"
-        is_data = any(re.fullmatch(r"[\d.:/ -]{2,}", cell) for cell in likely)
-        return StreamldaError(f"{name}: {_missing(likely, decoder)}{hint * is_data}")
+        hint = "; with no header, a NAME is the column's number" * _is_data([likely])
+        return StreamldaError(f"{name}: {_missing(likely, decoder)}{hint}")
     return StreamldaError(f"{name} is not JSON, a table, an edge list or a graph file")
 
 

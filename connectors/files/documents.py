@@ -15,7 +15,7 @@ from streamlda.errors import StreamldaError
 _ARCHIVE = re.compile(rb"\s*(window\.YTD|Grailbird)\.[\w.]+ *=")  # Twitter's, which is JavaScript
 _OPENING = re.compile(rb'\s*(\[\s*(\{|\]\s*$)|\{\s*[\r\n]\s*")')
 _ENVELOPE = re.compile(rb'\s*\{[^\n]*"(messages|weibo|nodes|links|edges)"\s*:\s*\[[^\n]*\s*\Z')
-_BETWEEN = re.compile(rb"\n(?<=[}\]]\n)(?=[{\[]\s)|\n(?<=[}\]]\r\n)(?=[{\[]\s)")  # indented values
+_BETWEEN = re.compile(rb"\n(?<=[}\]]\n)(?=[{\[])|\n(?<=[}\]]\r\n)(?=[{\[])")  # indented values
 
 _array = msgspec.json.Decoder(list[Raw]).decode
 

@@ -66,8 +66,8 @@ def read_edges(
             f"{reading.name} has no header, so the {field}'s column is a number from 1 to"
             f" {header[-1]}"
         )
-    guessed = {"source": "1", "target": "2"}
-    for number, cells in list(columns.items())[2:]:
+    guessed = {} if chosen.keys() & {"author", "text"} else {"source": "1", "target": "2"}
+    for number, cells in list(columns.items())[2:] if guessed else ():
         is_time = number == "4" and _KONECT.match(head[0])
         guessed.setdefault("time" if is_time else _guessed_field(cells), number)
     if not chosen and not mapping.rules:
@@ -134,9 +134,10 @@ def _cells(line: str) -> list[str]:
     if _NUMBERS.fullmatch(line):
         return line.split()
     line = _ATTRIBUTES.sub(lambda found: f" {found[1] or 1}", line.removeprefix("\ufeff")).strip()
-    separator = next((mark for mark in "\t;,|" if mark in line), " ")
-    cells = next(csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True), [])
-    return [filled for cell in cells if (filled := cell.strip())]
+    unquoted = re.sub(r'"[^"]*"', "", line)
+    separator = next((mark for mark in "\t;,|" if mark in unquoted), " ")
+    cells = [line[:100_000].rstrip(f"{separator} ")]
+    return list(map(str.strip, next(csv.reader(cells, delimiter=separator, skipinitialspace=True))))
 
 
 def _guessed_field(cells: Sequence[str]) -> str:

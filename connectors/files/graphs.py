@@ -66,7 +66,7 @@ def read_graph(data: bytes, layout: str, name: str, decoder: Decoder) -> Iterato
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            graph = _READERS[layout](networkx, data)
+            graph = _READERS[layout](networkx, b"\n".join([*data.splitlines(), b""]))
     except Exception as error:  # the readers let through whatever a damaged file causes
         cause = NOT_UTF8 if isinstance(error, UnicodeError) else error
         raise StreamldaError(f"cannot read {name} as {layout}: {cause}") from None

@@ -1,6 +1,7 @@
 """From a record to events: the same for files, live streams and Kafka messages."""
 
 import json
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import compress, islice
@@ -33,6 +34,8 @@ SURVEYED_ROWS = 2_000  # of a table's first, for what no single cell tells
 NOT_UTF8 = "the text is not UTF-8; name its encoding with --encoding, as in cp1252 or utf-16"
 OWN_TYPES = {event.__struct_config__.tag for event in Event.__args__}
 OWN_FIELDS = {"type"}.union(*(event.__struct_fields__ for event in Event.__args__))
+
+_NODES = re.compile("(?i)node|vert(ex|ices)")
 
 parse = msgspec.json.Decoder(Record).decode
 _event = msgspec.json.Decoder(Event).decode
@@ -118,11 +121,13 @@ class Decoder:
         return None
 
     def mapping_of(self, header: Collection[str]) -> Mapping:
-        """For a table with these columns."""
-        if self._fixed in self._mappings:
-            return self._mappings[self._fixed]
-        found = recognised(header, self.options, is_table=True)
-        return self._mappings[found.name if found else "table"]
+        """For a table with these columns. A platform's name stands for its tables too."""
+        hints = ["a_table_of_nodes"] if _NODES.search(self.reading.context["$file"]) else []
+        found = recognised([*header, *hints], self.options, is_table=True) or shipped()["table"]
+        named = self._mappings.get(self._fixed or "")
+        if named and not (named.json_only and named.platform == found.platform):
+            return named
+        return self._mappings[found.name]
 
     def table(
         self, header: Sequence[str], mapping: Mapping, sample: Sequence[Record] = ()
@@ -178,14 +183,15 @@ class Decoder:
 
     def _format_of(self, record: Collection[str]) -> str:
         if (format := self._formats.get(keys := frozenset(record))) is None:
-            export = recognised(keys, self.options, is_table=False)
-            format = export.name if export else "table"
-            if self.options.columns:
-                pass
-            elif bluesky.recognises(keys) or mastodon.recognises(keys):
-                format = "bluesky" if bluesky.recognises(keys) else "mastodon"
-            elif "type" in keys and not (export and "*" in export.leave_out):
-                format = "events"
+            export = recognised(keys, self.options, is_table=False) or shipped()["table"]
+            own = {
+                "bluesky": bluesky.recognises(keys),
+                "mastodon": mastodon.recognises(keys),
+                "events": "type" in keys and "*" not in export.leave_out,
+            }
+            format = (
+                export.name if self.options.columns else next(filter(own.get, own), export.name)
+            )
             self._formats.put(keys, format)
         return format
 

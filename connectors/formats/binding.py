@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import zip_longest
 from typing import Any
@@ -23,8 +24,8 @@ USERS = {"author", "source", "user"}
 LISTS = {"target", "reply", "quote", "repost", "mentions"}
 
 _RECIPIENTS = re.compile(r"^to$|recipient|receiver|targets")
-# Under any other name, a comma may be part of a place's name or a person's.
-_PLAINLY_BETWEEN = r"[;|]|(?<=\d),(?= *\d+ *(?:,|$))|,(?= *@)"
+# Under any other name, a comma may be part of a name, or of a number.
+_PLAINLY_BETWEEN = r"[;|]|(?<=\d),(?= \d|\d{4})|,(?= *@)"
 
 
 class Binding:
@@ -79,8 +80,9 @@ class Binding:
         column = columns.found.get(field, "")
         if field == "time":
             times = Times(mapping.time_format, mapping.time_zone, mapping.time_unit)
-            days = columns.found.get("date", column)
-            times.survey(days, columns.cells(days))
+            with suppress(ValueError):  # the row is rejected in its turn
+                cells = map(self._paths.get("time", _nothing), columns.sample)
+                times.survey(column, cells)
             return times
         if field == "mentions":
             return partial(as_people, separator=r"[\s,;|]")
@@ -132,7 +134,7 @@ class Binding:
             raise
         if row.spoilt:
             self._reading.notes["rows that lost a rounded or unreadable id"] += 1
-        if row.weight and row.weight < 0 and row.target:
+        if row.weight and row.target:
             self._reading.notes["negative weights, read as dismissals and not as ties"] += 1
         return found
 
@@ -163,7 +165,9 @@ class Binding:
 
     def _finish(self, row: Row, record: Record) -> None:
         text = row.text if self._platform else row.text and row.text.strip()
-        row.text = text or ("" if self._keeps_empty else None)
+        # A row with no text, id or time, where others have them, is likelier a total than a post.
+        is_post = row.id or row.time is not None or self.fields.isdisjoint(("id", "time"))
+        row.text = text or ("" if self._keeps_empty and is_post else None)
         if self.columns.actions or self._heading:
             row.actions = [
                 *map(record.get, self.columns.actions),

@@ -8,6 +8,7 @@ from email.utils import getaddresses
 from typing import Any
 
 from msgspec import Struct
+from numpy import ndarray
 
 from streamlda.connectors.formats.posts import checked, checked_text
 
@@ -21,6 +22,7 @@ _WHOLE_FLOAT = re.compile(r"([1-8]?\d{1,15})[.,]0+")
 ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d\.\d+E\d\d|\d{16,}\.0")
 _ADDRESS = re.compile(r"\w@[\w-]+\.\w")
 _NAMED_ADDRESS = re.compile(r"[^<>]*<([^<>@\s]+@[^<>\s]+)>")
+_NEGATIVE = re.compile(r"(?i)[-\u2212(][0., ]*[1-9].*|[0., ]*[1-9].*-|neg(ative)?|distrust")
 _R_VECTOR = re.compile(r"c\((.*)\)")
 _R_ESCAPE = re.compile(r"<U\+((?!D[89A-F])[\dA-F]{4}|000[1-9A-F][\dA-F]{4})>")
 _PYTHON_TIME = re.compile(r"datetime\.datetime\([^()]*\)")
@@ -86,7 +88,8 @@ def as_people(cell: Any, separator: str | None = None) -> list[Person]:
             cell = [address for _, address in getaddresses([cell.replace(";", ",")])] or cell
         elif type(cell) is str and separator and not _WHOLE_FLOAT.fullmatch(cell):
             cell = [cell] if _NAMED_ADDRESS.fullmatch(cell) else re.split(separator, cell)
-    return list(filter(None, map(as_person, cell if isinstance(cell, (list, tuple)) else [cell])))
+    is_list = isinstance(cell, (list, tuple, ndarray))
+    return list(filter(None, map(as_person, cell if is_list else [cell])))
 
 
 def parsed(cell: Any) -> Any:
@@ -116,10 +119,9 @@ def as_word(cell: Any) -> str | None:
     return None if (word := str(cell).strip()) in NOTHING else word
 
 
-def as_number(cell: Any) -> float | None:
-    with suppress(ValueError):
-        return float(str(cell).replace(",", ".").replace("\u2212", "-"))
-    return None
+def is_negative(cell: Any) -> bool:
+    """Whether a weight is negative, as a number, an account book or a word may put it."""
+    return bool(_NEGATIVE.fullmatch(str(cell).strip()))
 
 
 def as_text(cell: Any) -> str | None:

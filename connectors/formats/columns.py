@@ -39,7 +39,7 @@ class Columns:
     def __init__(
         self, header: Sequence[str], mapping: Mapping, rule: Rule, sample: Sequence[Record]
     ) -> None:
-        self.header, self._rule, self._sample = header, rule, sample
+        self.header, self._rule, self.sample = header, rule, sample
         self.found = dict(rule.fields)
         self.notes: list[str] = []
         named = [*rule.fields.values(), *([rule.when] if isinstance(rule.when, str) else rule.when)]
@@ -64,7 +64,7 @@ class Columns:
         return [n for n in self.others() if not any(fnmatchcase(n.lower(), p) for p in patterns)]
 
     def cells(self, column: str) -> list[str]:
-        cells = (written(record.get(column)) for record in self._sample if column)
+        cells = (written(record.get(column)) for record in self.sample if column)
         return [cell for cell in cells if cell not in NOTHING]
 
     def time_like(self) -> list[str]:
@@ -76,7 +76,7 @@ class Columns:
         ]
 
     def link_like(self) -> list[str]:
-        names = (name for name in self.unused() if self.cells(name) or not self._sample)
+        names = (name for name in self.unused() if self.cells(name) or not self.sample)
         return [name for name in names if _LINK_NAME.search(name) and not _NOT_A_LINK.search(name)]
 
     def _guess(self, names: dict[str, str]) -> None:
@@ -113,7 +113,7 @@ class Columns:
         if not self._is_guessed("id") or plain(found["id"]) in trusted:
             return
         id, text, user = found["id"], found.get("text"), found.get("author", found.get("source"))
-        rows = [row for row in self._sample if user and row.get(text or "")]
+        rows = [row for row in self.sample if user and row.get(text or "")]
         posts = {(written(row.get(id)), str(row.get(user or ""))) for row in rows}
         ids = [id for id, _ in posts if id not in NOTHING and not ROUNDED.fullmatch(id)]
         if len(set(ids)) < len(ids) or not (text or plain(id) == "linkid"):

@@ -36,7 +36,7 @@ FIELDS: dict[str, Callable[[Any], Any]] = {
     **dict.fromkeys(("reply_post", "quote_post", "repost_post", *HANDLES), cells.as_id),
     **dict.fromkeys(("discoverable", "undirected", "is_repost"), cells.as_flag),
     **dict.fromkeys(("replaces", "mention_handles"), cells.as_ids),
-    "weight": cells.as_number,
+    "weight": cells.is_negative,
 }
 # Each applies a platform's rules to a row, in place, and says whether the row is of any use.
 PLATFORMS: dict[str, Callable[[Row], bool]] = {

@@ -16,7 +16,8 @@ from streamlda.events import Link
 
 log = logging.getLogger(__name__)
 
-MOST_FIELDS = 8  # on the one line that a run gives
+MOST_COLUMNS = 1_000  # a stream's objects may have ever new keys
+MOST_CHARACTERS = 120  # of the fields, on the one line that a run gives
 
 _HANDLE = re.compile(r"(?<!\w)@\w")
 
@@ -39,6 +40,8 @@ class Reading:
         self.doubts: dict[str, dict[str, None]] = {"time": {}, "target": {}}
 
     def add(self, mapping: Mapping, columns: Columns) -> None:
+        if len(self.unused) > MOST_COLUMNS:
+            return
         self.formats[mapping.name] = None
         self.fields |= dict.fromkeys(each for each in columns.found.items() if each[0] != "subject")
         self.unused |= dict.fromkeys(columns.others())
@@ -83,10 +86,12 @@ def report(readings: Sequence[Reading]) -> None:
     what = readings[0].name if len(readings) == 1 else f"{len(readings):,} files"
     how = ", ".join(dict.fromkeys(each.format for each in readings if each.layout))
     fields = dict.fromkeys(f"{field}={name}" for each in readings for field, name in each.fields)
-    how += f" ({', '.join(fields)})" if 0 < len(fields) <= MOST_FIELDS else ""
+    how += f" ({', '.join(fields)})" if 0 < len("".join(fields)) <= MOST_CHARACTERS else ""
     if counts := sum((each.counts for each in readings), Counter[str]()):
         span = spanned([time for each in readings for time in each.span])
         log.info(f"Reading {what} as {how}: {counted(counts)}; {span}.")
+    if counts.keys() == {"account"} and any("nodes" in each.formats for each in readings):
+        log.warning(f"{what}: taken for a graph's nodes, so no posts or links were read.")
     files: dict[str, list[str]] = {}
     for reading in readings:
         for warning in reading.warnings():

@@ -23,6 +23,8 @@ def item(row: Row) -> bool:
     """Users are their names. A comment replies to whoever wrote its parent, or else its thread."""
     if not (row.author and row.author.id) or row.author.id == "deleted":
         return bool(row.source or (row.spoilt and not row.author))
+    if row.text is None and row.title is None:
+        return True
     thread = row.post
     if thread and "/" in thread:
         thread = found[1] if (found := _THREAD.search(thread)) else None
@@ -42,6 +44,7 @@ def item(row: Row) -> bool:
         spellings.pop(row.author.id.lower(), None)
         row.mentions, text = list(map(Person, spellings.values())), _MENTION.sub("", text)
     row.text, row.post = text, None
+    row.type = None if row.type == "link" else row.type  # a submission may be of that sort
     return True
 
 

@@ -54,7 +54,8 @@ class Roster:
         for place, item in enumerate(items):
             if type(item) is Link:
                 if type(target := item.target) is str and target[0] == "@":
-                    item.target = id_of(target.lower(), target)
+                    named = id_of(target[1:].lower(), target) if self.by_name else target
+                    item.target = id_of(target.lower(), named)
                 elif self.by_name and type(target) is str and item.kind in NAMING:
                     item.target = id_of(target.lower()) or self._note_name(target)
             elif self.by_name and type(item) is Post:

@@ -44,7 +44,7 @@ class Row(Struct, gc=False):
     time: float | None = None
     post: str | None = None
     target_post: str | None = None
-    weight: float | None = None
+    weight: bool = False  # whether it is negative: nothing else of it counts
     undirected: bool | None = None
     reply: Sequence[Person] = ()
     quote: Sequence[Person] = ()
@@ -161,7 +161,7 @@ def _links(row: Row, user: str, label: str | None, is_post: bool) -> list[Event]
         return [Link(user, None, kind, id, post, row.target_post, time=time)]
 
     def link(source: str, target: str, id: str | None) -> Event:
-        if row.weight and row.weight < 0:  # distrust is no tie
+        if row.weight:  # distrust is no tie
             return Dismiss(source, target, time=time)
         return Link(source, target, kind, id, post, time=time)
 
@@ -184,9 +184,10 @@ def _refusals(word: str, row: Row) -> list[Event]:
     if row.spoilt:
         raise row.spoilt
     user = _name((row.source or row.author) if row.target else (row.author or row.source))
+    targets: Sequence[str | None] = _names(row.target)
     found = [
         cast(Event, refusal(word, user, target, row.post or row.id, row.time))
-        for target in _names(row.target) or [None]
+        for target in targets or [None]
     ]
     for event in found:
         if type(event) is Unlink and row.kind and not is_refusal(row.kind):

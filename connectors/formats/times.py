@@ -183,7 +183,10 @@ def with_date(time: Any, day: Any) -> Any:
     return time
 
 
-def with_zone(time: Any, offset: Any) -> Any:
-    """Joins a column of offsets from UTC to one of times, where they give none."""
-    is_local = type(time) is str and re.search(r"(?i)[ T]\d\d?:[\d:.]+( ?[ap]m)?$", time)
-    return f"{time} {offset}" if is_local and OFFSET.fullmatch(str(offset)) else time
+def with_zone(time: Any, zone: Any) -> Any:
+    """Joins a column of zones to one of times, where they give none."""
+    if type(time) is not str or not re.search(r"(?i)[ T]\d\d?:[\d:.]+( ?[ap]m)?$", time):
+        return time
+    if re.fullmatch(r"-?\d{3,4}|0", zone := written(zone)):  # +0530, once it has been a number
+        zone = f"{int(zone):+05d}"
+    return time if zone in NOTHING else f"{time} {zone}"

@@ -35,7 +35,8 @@ def tweet(row: Row) -> bool:
         row.text = html.unescape(text)
         if row.mentions is None and not row.target and "@" in text:
             row.mentions = [Person(None, name) for name in _MENTION.findall(text)]
-            if row.reply and text.startswith("@") and row.mentions:
+            if (row.reply or row.reply_post) and text.startswith("@") and row.mentions:
+                row.reply = row.reply or [Person(None)]
                 _name_addressee(row.reply[0], row.mentions[0], author)
     _settle_names(row, author)
     if len(row.reply) > 1:  # twint may list the author first

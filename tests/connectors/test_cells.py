@@ -6,7 +6,7 @@ import pytest
 from source_helpers.reading import links, posts, read, write_lines
 
 from streamlda.errors import InvalidEvent, StreamldaError
-from streamlda.events import Link, Post
+from streamlda.events import Dismiss, Link, Post
 
 TEN = 1_577_959_200  # 2020-01-02 10:00 UTC
 
@@ -134,3 +134,22 @@ def test_a_finished_file_needs_no_last_line_end(tmp_path):
     assert len(links(read(path).events)) == 2
     os.utime(path, (0, 0))
     assert read(path, resumable=True, position=position).events == [Link("3", "4")]
+
+
+@pytest.mark.parametrize("cell", ["-1", "-.5", "\u22122", "(2.5)", "3-", "negative"])
+def test_a_negative_weight_however_it_is_written(tmp_path, cell):
+    events = table(tmp_path, "from,to,sign", f"a,b,{cell}", "a,c,-0.0", "a,d,1e-3").events
+    assert events == [Dismiss("a", "b"), Link("a", "c"), Link("a", "d")]
+
+
+def test_a_total_is_no_post(tmp_path):
+    batch = table(tmp_path, "user,text,time,likes", "ann,,5,2", "Total,,,2")
+    assert batch.events == [Post("ann", "", time=5)] and len(batch.rejects) == 1
+
+
+def test_posts_with_no_header_go_by_the_columns_numbers(tmp_path):
+    lines = '"0","14","x","y","ann","tea; cake"', '"4","15","x","y","bo","jam"'
+    with pytest.raises(StreamldaError, match="column's number"):
+        table(tmp_path, *lines)
+    events = table(tmp_path, *lines, columns={"author": "5", "text": "6"}).events
+    assert events == [Post("ann", "tea; cake"), Post("bo", "jam")]

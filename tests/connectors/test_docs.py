@@ -4,14 +4,17 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 
-def test_the_examples_on_the_sources_page_run(tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "sources.md").read_text("utf-8")
+
+@pytest.mark.parametrize("name", ["sources.md", "mappings.md"])
+def test_the_examples_run(tmp_path, name):
+    page = (Path(__file__).parents[2] / "docs" / name).read_text("utf-8")
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     runners = {"sh": ["sh", "-ec"], "python": [sys.executable, "-c"]}
     printed = ""
     for language, code in re.findall(r"```(\w+)\n(.*?)```", page, re.DOTALL):
-        if language == "json":
+        if language in ("json", "text"):
             assert code == printed
         else:
             command, env = [*runners[language], code], os.environ | {"PATH": path}

@@ -319,3 +319,16 @@ def test_a_slack_workspace(tmp_path):
     assert posts(batch.events) == [("U1", "Tea &"), ("U2", "Yes")] and not batch.rejects
     assert links(batch.events) == [("U1", "mention", "U3"), ("U2", "reply", "U1")]
     assert Account("U2", "u2", False, "deactivated") in batch.events
+
+
+def test_a_reply_that_names_only_its_tweet_goes_to_whom_it_addresses(tmp_path):
+    rows = [
+        {"tweet_id": 1, "author_id": "Support", "text": "Hello", "in_response_to_tweet_id": ""},
+        {"tweet_id": 2, "author_id": "77", "text": "@support help", "in_response_to_tweet_id": 9},
+    ]
+    assert links(as_csv(tmp_path / "t", rows).events) == [("77", "reply", "Support")]
+
+
+def test_the_name_of_a_platforms_json_serves_for_its_table(tmp_path):
+    path = write_lines(tmp_path / "7.csv", ["id,正文,日期", "11,茶,1970-01-02"])
+    assert read(path, format="weibo-crawler").events == [Post("7", "茶", "11", time=16 * 3600)]

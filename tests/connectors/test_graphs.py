@@ -47,7 +47,7 @@ def test_an_edges_attributes_are_columns_and_a_nodes_label_is_its_handle(tmp_pat
     [
         ('% note\n*Vertices 3\n1 "a"\n*Arcs\n1 2\n\n*Edges\n2 3', "2>3 3>2 a>2"),
         ("*Vertices 3\n*Arcslist\n1 2 3\n*Edgeslist\n2 3", "1>2 1>3 2>3 3>2"),
-        ("*Vertices 2\n*Matrix\n0 1\n0 0", "1>2"),
+        ("*Vertices 2\r*Matrix\r0 1\r0 0", "1>2"),
         ("*Vertices 4 2\n*Matrix\n0 1\n1 0", "1>4 2>3"),
         (
             "graph [ directed 1 node [ id 1 ] node [ id 2 ]"
@@ -78,8 +78,9 @@ def test_a_matrix_that_is_not_square_has_two_sides(tmp_path):
     assert pairs(path) == ["1>item:2", "2>item:1"]
 
 
-def test_gephis_nodes_beside_its_edges(tmp_path):
-    write_lines(tmp_path / "nodes.csv", ["Id,Label,timeset", "1,Ann,", "2,Bo,"])
+@pytest.mark.parametrize(("name", "header"), [("a", "Id,Label,timeset"), ("nodes", "id,name,type")])
+def test_gephis_nodes_beside_its_edges(tmp_path, name, header):
+    write_lines(tmp_path / f"{name}.csv", [header, "1,Ann,", "2,Bo,"])
     write_lines(tmp_path / "edges.csv", ["Source,Target,Type,Id,Label", "1,2,Undirected,0,"])
     assert pairs(tmp_path) == ["1>2", "2>1"]
     assert handles(read(tmp_path).events) == {"1": "Ann", "2": "Bo"}

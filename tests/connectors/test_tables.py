@@ -222,7 +222,7 @@ def test_parquet_text_however_it_is_stored(tmp_path, kind):
 
 def test_ids_that_a_float_has_rounded_are_refused():
     assert links(from_frame(pandas.DataFrame({"from": [1.0], "to": [2]}))) == [("1", "link", "2")]
-    with pytest.raises(InvalidEvent, match=r"row:0: .*rounded"):
+    with pytest.raises(InvalidEvent, match=r"frame:0: .*rounded"):
         from_frame(pandas.DataFrame({"from": [float(BIG)], "to": [2]}))
 
 
