@@ -2,7 +2,8 @@
 
 import logging
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 
@@ -66,8 +67,19 @@ def _matched(
         then = [file for file in files if file not in gained[len(gained) - number :]]
         for order in dict.fromkeys([tuple(_as_given(then, given)), tuple(then)]):
             merge = Merge(named_files(order), options, {}, refusals_last=False)
-            if cursor := _exact_cursor(merge, count):
+            if cursor := _exact_cursor(merge, count) or _as_tables(merge, order, options, count):
                 return merge.reading, cursor
+    return None
+
+
+def _as_tables(
+    merge: Merge, files: Sequence[Path], options: ReadOptions, count: Count
+) -> Key | None:
+    """0.1.0 applied no platform's rules to a table. Without them, its events may be found again."""
+    with suppress(StreamldaError):
+        if any(each.formats.keys() - {"table"} and each.fields for each in merge.readings):
+            plain = replace(options, format="table")
+            return _exact_cursor(Merge(named_files(files), plain, {}, refusals_last=False), count)
     return None
 
 
@@ -81,6 +93,7 @@ def _assumed(
         return None
     merge = Merge(named_files(_as_given(then, given)), options, {}, refusals_last=False)
     cursor, events, has_refusals = _likely_cursor(merge, count)
+    events += 2 * sum(each.ignored for each in merge.readings)  # once a post and a link, maybe
     # Our count is rough. But a folder's newer files may be changed ones, so there it must suffice.
     if events < count.events * (0.5 if then == files else 1):
         return None

@@ -1,6 +1,7 @@
 """One rule, bound to one set of columns: it cleans a record's cells into a row."""
 
 import re
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -65,7 +66,8 @@ class Binding:
         ]
         aim = plain(found.get("target", found.get("target_post", "")))
         implied = (kind for word, kind in KINDS_BY_COLUMN.items() if word in aim)
-        self._usual_kind = next(implied, constants.get("kind", "link").strip().lower())
+        # JSON leaves out a default only if it is the same object, and 0.1.0's digests lack it.
+        self._usual_kind = sys.intern(next(implied, constants.get("kind", "link").strip().lower()))
         self._heading = [aim] if is_refusal(aim) else []  # as in `blocked_id`
         self._is_of_accounts = "discoverable" in paths and self.fields.isdisjoint(CONTENT)
         # Where a text may stand beside a link, an empty one is no post.

@@ -154,7 +154,8 @@ def _references(row: Row, user: str, is_post: bool) -> list[Event]:
 
 
 def _links(row: Row, user: str, label: str | None, is_post: bool) -> list[Event]:
-    kind = _kind(row.kind or (None if label in NO_KINDS else label) or row.usual_kind)
+    word = row.kind or (None if label in NO_KINDS else label)
+    kind = _kind(word) if word else row.usual_kind
     post, time = row.id if is_post else row.post, row.time
     if not row.target:
         id = row.id and (checked(f"{row.id}/{row.target_post}") if is_post else row.id)
@@ -212,7 +213,7 @@ def _others(label: str, row: Row) -> list[Event]:
         "user": _name(person),
         "source": _name(row.source or row.author),
         "handle": handle,
-        "kind": _kind(row.kind or row.usual_kind),
+        "kind": _kind(row.kind) if row.kind else row.usual_kind,
         "of": row.of and row.of.lower(),
         "discoverable": row.discoverable,
         "reason": row.reason and row.reason[:MAX_KIND_LENGTH],

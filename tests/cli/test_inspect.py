@@ -36,8 +36,7 @@ def test_inspect(invoke):
         "  counts    2 posts, 1 link, 1 bad record",
         "  kinds     1 link",
         '  event     {"type":"post","author":"ann","text":"Tea","time":1707903000.0}',
-        '  event     {"type":"link","source":"ann","target":"bo","kind":"link",'
-        '"time":1707903000.0}',
+        '  event     {"type":"link","source":"ann","target":"bo","time":1707903000.0}',
         '  event     {"type":"post","author":"bo","text":"Cake","time":1707991200.0}',
         "  rejected  t.csv:4: the row has no author or source",
     ]

@@ -254,6 +254,20 @@ def test_an_old_position_that_cannot_be_checked_stops_only_runs_of_its_files(old
         run(state, old[1])
 
 
+@pytest.mark.parametrize("column", ["user", "screen_name"])
+def test_a_table_of_the_first_release_resumes_exactly_under_a_platforms_rules(tmp_path, column):
+    rows = [f"{n},ann,@bo @cy,{'bo' * (n < 50)}" for n in range(200)]
+    path = write_lines(tmp_path.resolve() / "t.csv", [f"id,{column},text,to", *rows])
+    state = {str(path): {"events": 100, "rejects": 0, "digest": "bf9917ffe573f19f"}}
+    assert [id for id in run(state, path) if "/" not in id] == [str(n) for n in range(50, 200)]
+
+
+def test_rows_that_the_first_release_read_may_now_give_nothing(tmp_path):
+    rows = [f"a{n},{'[deleted]' if n % 5 else 'ann'},tea,{n + 1},t3_q" for n in range(100)]
+    path = write_lines(tmp_path / "t.csv", ["id,author,body,created_utc,parent_id", *rows])
+    assert run(misread(path, 100, clock=51), path)[0] == "t1_a55"
+
+
 SAVED_AT = 1_000
 
 
