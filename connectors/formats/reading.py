@@ -102,11 +102,8 @@ def report(readings: Sequence[Reading]) -> None:
 
 def counted(counts: Counter[str]) -> str:
     plural = {"refused": "bad records", "dismiss": "dismissals"}
-    names = {
-        name: plural.get(name, f"{name}s").removesuffix("s" * (n == 1))
-        for name, n in counts.items()
-    }
-    return ", ".join(f"{count:,} {names[name]}" for name, count in counts.most_common())
+    named = ((count, plural.get(name, f"{name}s")) for name, count in counts.most_common())
+    return ", ".join(f"{count:,} {name[:-1] if count == 1 else name}" for count, name in named)
 
 
 def spanned(times: Sequence[float]) -> str:
