@@ -53,6 +53,8 @@ class Columns:
         self._settle_users()
         self._settle_id()
         self._settle_time()
+        if not mapping.target_prefix:
+            self._check_sides()
 
     def others(self) -> list[str]:
         used = self._taken.union(path for field, path in self.found.items() if field != "subject")
@@ -134,6 +136,15 @@ class Columns:
             del found["zone"]
         if found.get("date") == found.get("time"):
             found.pop("date", None)
+
+    def _check_sides(self) -> None:
+        target = self.found.get("target", "")
+        sources = self.cells(self.found.get("source", self.found.get("author", "")))
+        if re.search(_USUAL["patterns"]["item"], target) and {*sources} & {*self.cells(target)}:
+            self.notes.append(
+                f"some ids in {target!r} are users' too; if they are numbered apart, give a"
+                ' --mapping with target_prefix = "item:"'
+            )
 
     def _holds_times(self, column: str) -> bool:
         return all(map(_TIME_CELL.match, self.cells(column)[:20] or [""]))

@@ -43,7 +43,8 @@ class Reading:
         if len(self.unused) > MOST_COLUMNS:
             return
         self.formats[mapping.name] = None
-        self.fields |= dict.fromkeys(each for each in columns.found.items() if each[0] != "subject")
+        idle = ("subject", columns.found.get("subject")), ("handle", columns.found.get("author"))
+        self.fields |= dict.fromkeys(each for each in columns.found.items() if each not in idle)
         self.unused |= dict.fromkeys(columns.others())
         self._asked |= {each for each in columns.found.items() if each[1] in mapping.asked}
         self.notes.update(dict.fromkeys(columns.notes, 0))

@@ -172,3 +172,16 @@ def test_paths_give_what_the_library_does():
     for path in "a.b.c", "a || b", "a.b || b.a || c", "(a || b).c", "a[].a || b", "a.[b, c]":
         for record in [value(3) for _ in range(300)]:
             assert repr(compiled(path).get(record)) == repr(jmespath.search(path, record))
+
+
+def test_a_row_in_kafka_connects_envelope():
+    message = {"schema": {"type": "struct"}, "payload": {"from": "a", "to": "b"}}
+    assert Decoder(ReadOptions()).decode(json.dumps(message).encode()) == [Link("a", "b")]
+
+
+def test_two_sides_that_share_ids_are_pointed_out_until_they_are_kept_apart(tmp_path, caplog):
+    path = write_lines(tmp_path / "t.csv", ["user_id,item_id", "1,2", "2,1"])
+    app = mapping(tmp_path, 'target = "item_id"\ntarget_prefix = "item:"')
+    assert read(path, mapping=app).events[0] == Link("1", "item:2") and not caplog.text
+    read(path, columns={"target": "item_id"})
+    assert "some ids in 'item_id' are users' too" in caplog.text
