@@ -59,7 +59,9 @@ class Binding:
         ]
         self.fields = {*paths, *given}
 
-        self._condition = compiled(rule.when).get if isinstance(rule.when, str) else None
+        self._condition = None
+        if isinstance(rule.when, str):
+            self._condition = (located(rule.when, header) or compiled(rule.when)).get
         self.tests = [
             (name, path.get if (path := located(name, header)) else _nothing, _spellings(values))
             for name, values in ({} if isinstance(rule.when, str) else rule.when).items()

@@ -24,13 +24,19 @@ _TIME_CELL = re.compile(r"\d{4}[-/]\d\d?[-/]\d|\d\d?[-/.]\d\d?[-/.]\d\d+\b|1\d{9
 
 
 def located(name: str, header: Collection[str]) -> Path | None:
-    """A column by its name, or else a path into the columns, or else one spelt another way."""
-    if name not in header:
-        path = compiled(name)
-        if not path.names or not path.names.isdisjoint(header):
-            return path
-        name = next((column for column in header if plain(column) == plain(name)), name)
-    return Path(methodcaller("get", name), frozenset([name])) if name in header else None
+    """A column by its name, or else a path into the columns. Either may be spelt another way."""
+    path, columns = compiled(name), {plain(column): column for column in header}
+    column = name if name in header else columns.get(plain(name))
+    if column is not None and (column == name or path.names.isdisjoint(header)):
+        return Path(methodcaller("get", column), frozenset([column]))
+    spellings = {n: columns[plain(n)] for n in path.names.difference(header) if plain(n) in columns}
+    if not spellings:
+        return None if path.names and path.names.isdisjoint(header) else path
+
+    def get(record: Record) -> Any:
+        return path.get(record | {name: record.get(column) for name, column in spellings.items()})
+
+    return Path(get, path.names.union(spellings.values()))
 
 
 class Columns:

@@ -125,6 +125,10 @@ def as_csv(path, records):
     return read(file.name)
 
 
+def as_capitals(path, records):
+    return as_csv(path, [{name.upper(): cell for name, cell in each.items()} for each in records])
+
+
 def as_json(path, records):
     return read(write_lines(path.with_suffix(".jsonl"), records))
 
@@ -139,7 +143,7 @@ def activity(events):
     return [e if type(e) is Post else replace(e, id=None) for e in events if type(e) is not Account]
 
 
-@pytest.mark.parametrize("save", [as_csv, as_json])
+@pytest.mark.parametrize("save", [as_csv, as_capitals, as_json])
 @pytest.mark.parametrize("tool", [rtweet, twint, twarc_csv, snscrape, homemade])
 def test_every_tool_gives_the_events_of_the_api(tmp_path, tool, save):
     expected = as_json(tmp_path / "api", [api(*tweet) for tweet in TWEETS]).events
