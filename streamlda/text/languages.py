@@ -11,7 +11,7 @@ import numpy as np
 from streamlda.kernels import table
 from streamlda.kernels.jit.compiler import inline, kernel, routine
 from streamlda.kernels.slabs import Slab
-from streamlda.kernels.structs import Array, Struct, zeros
+from streamlda.kernels.structs import Array, Struct, record, zeros
 from streamlda.kernels.table import Table
 from streamlda.text import stop_words
 from streamlda.text.scanning import key_of, next_word
@@ -20,12 +20,13 @@ from streamlda.text.scanning import key_of, next_word
 # those of the settings, are dropped from every post.
 UNKNOWN, _ALWAYS = 0, 1
 NUMBERS = 2 + len(stop_words.LANGUAGES)
-_READ = 64  # words at the start of a post, which are plenty to tell by
 # Another language must lead English by this many distinct function words, and by one more for
 # every few words, as a long text meets some of any list by chance.
 _LEAD, _WORDS_PER_CHANCE = 3, 8
 _BEYOND_ASCII = 3  # such a word counts as this many, as it cannot be English
-_ENOUGH_ENGLISH = 2  # function words, for a post that no other language leads
+_ENGLISH_LEAD = 2  # over all other languages together, for a post to be clearly English
+
+SCANNED = record(key=np.int64, lists=np.int64, start=np.int32, stop=np.int32, weight=np.int32)
 
 
 class Languages(Struct):
@@ -45,7 +46,7 @@ class Languages(Struct):
             _enter_all(self, np.frombuffer(words, np.uint8), number)
 
     def always_drops(self, word: str) -> bool:
-        return bool(self.lists[table.find(self.table, key_of(word))] >> _ALWAYS & 1)
+        return drops(lists_of(self, key_of(word)), _ALWAYS)
 
 
 @kernel
@@ -65,33 +66,38 @@ def _enter_all(languages: Languages, words: Array, language: int) -> None:
 
 
 @inline
-def drops(languages: Languages, key: int, language: int) -> bool:
-    return bool(languages.lists[table.find(languages.table, key)] & (1 << language | 1 << _ALWAYS))
+def lists_of(languages: Languages, key: int) -> int:
+    return int(languages.lists[table.find(languages.table, key)])
+
+
+@inline
+def drops(lists: int, language: int) -> bool:
+    return bool(lists & (1 << language | 1 << _ALWAYS))
 
 
 @routine
-def evident(languages: Languages, text: Array, votes: Array) -> int:
-    """The text's language, or UNKNOWN. `votes` is working room, with a place for each."""
-    start = words = seen = english = foreign = 0
-    votes[:] = 0
-    while start < len(text) and words < _READ:
-        first, start, key = next_word(text, start, len(text))
-        place, words = table.find(languages.table, key), words + 1
-        if place and not seen >> place % 64 & 1:  # a repeat is no further evidence
-            seen |= 1 << place % 64
-            lists, weight = languages.lists[place], _weight(text[first:start])
-            english += weight * (lists >> _ALWAYS & 1)
-            foreign += weight * (1 - (lists >> _ALWAYS & 1))
-            for language in range(NUMBERS):
-                votes[language] += weight * (lists >> language & 1)
-    best, needed = _ALWAYS, _LEAD + words // _WORDS_PER_CHANCE
-    for language in range(NUMBERS if foreign else 0):
-        # Kindred languages often tie, and then the stream's more common is the likelier.
-        if (votes[language], languages.posts[language]) > (votes[best], languages.posts[best]):
-            best = language
-    if votes[best] >= english + needed:
-        return best
-    return _ALWAYS if votes[best] == english >= _ENOUGH_ENGLISH else UNKNOWN
+def evident(languages: Languages, text: Array, scanned: Array, votes: Array) -> int:
+    """The language of the `scanned` words, or UNKNOWN. `votes` is working room, one for each."""
+    english = foreign = seen = 0
+    for word in scanned:
+        bit = (word.lists != 0) << (word.key >> 32 & 63)
+        word.weight = _weight(text[word.start : word.stop]) if bit & ~seen else 0
+        seen |= bit  # a repeat is no further evidence
+        english += word.weight * (word.lists >> _ALWAYS & 1)
+        foreign += word.weight * (~word.lists >> _ALWAYS & 1)
+    best, needed = _ALWAYS, _LEAD + len(scanned) // _WORDS_PER_CHANCE
+    if foreign >= needed:
+        votes[:] = 0
+        for word in scanned:
+            for language in range(NUMBERS if word.weight else 0):
+                votes[language] += word.weight * (word.lists >> language & 1)
+        for language in range(NUMBERS):
+            # Kindred languages often tie, and then the stream's more common is the likelier.
+            if (votes[language], languages.posts[language]) > (votes[best], languages.posts[best]):
+                best = language
+        if votes[best] >= english + needed:
+            return best
+    return _ALWAYS if english >= foreign + _ENGLISH_LEAD else UNKNOWN
 
 
 @inline

@@ -3,6 +3,7 @@
 import numpy as np
 
 from streamlda.kernels import linked_lists, slabs, table
+from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, routine
 from streamlda.kernels.slabs import Slab
 from streamlda.kernels.structs import Array, Scratch, Struct, record, zeros
@@ -14,6 +15,7 @@ from streamlda.text.segmentation import as_typed
 
 MAX_POST_TOKENS = 4096
 _SPELLING_BYTES = 64  # 21 letters of an Indian script; longer words are shown cut short
+_AT_ONCE = 64  # words, whose waits for memory overlap; the first so many tell the language
 _WORD = record(key=np.int64, tokens=np.int32, posts=np.int32)
 
 
@@ -22,6 +24,7 @@ class Reading(Scratch):
 
     def __init__(self) -> None:
         self.words = zeros(MAX_POST_TOKENS, np.int32)
+        self.scanned = zeros(_AT_ONCE, languages.SCANNED)
         self.votes = zeros(languages.NUMBERS, np.int64)
 
 
@@ -49,33 +52,55 @@ class Vocabulary(Struct):
         return table.find(self.table, key_of(word))
 
 
-@routine
+@inline
 def read(vocabulary: Vocabulary, text: Array, author: int) -> int:
     """Put a post's word ids in `reading.words`, adding new words; return how many."""
-    language = languages.evident(vocabulary.languages, text, vocabulary.reading.votes)
-    languages.note(vocabulary.languages, author, language)
-    language = languages.likeliest(vocabulary.languages, author, language)
-    start = count = 0
-    while start < len(text) and count < MAX_POST_TOKENS:
-        first, start, key = next_word(text, start, len(text))
-        if key and not languages.drops(vocabulary.languages, key, language):
-            word = table.find(vocabulary.table, key) or _coin(vocabulary, key, text[first:start])
-            vocabulary.reading.words[count] = word
-            count += 1
-    return count
+    return _read(vocabulary, text, author, vocabulary.reading, True)
+
+
+@inline
+def look_up(vocabulary: Vocabulary, text: Array, author: int, reading: Reading) -> int:
+    """As `read`, but passing over unknown words, and writing only `reading`. `author` may be 0."""
+    return _read(vocabulary, text, author, reading, False)
 
 
 @routine
-def look_up(vocabulary: Vocabulary, text: Array, author: int, reading: Reading) -> int:
-    """As `read`, but passing over unknown words, and writing only `reading`. `author` may be 0."""
-    language = languages.evident(vocabulary.languages, text, reading.votes)
-    language = languages.likeliest(vocabulary.languages, author, language)
-    start = count = 0
+def _read(
+    vocabulary: Vocabulary, text: Array, author: int, reading: Reading, learning: bool
+) -> int:
+    known, start, count, language = vocabulary.languages, 0, 0, 0
     while start < len(text) and count < MAX_POST_TOKENS:
-        _, start, key = next_word(text, start, len(text))
-        reading.words[count] = word = table.find(vocabulary.table, key)
-        count += word != 0 and not languages.drops(vocabulary.languages, key, language)
+        start, found = _scan(vocabulary, text, start, reading.scanned)
+        if not language:
+            language = languages.evident(known, text, reading.scanned[:found], reading.votes)
+            if learning:
+                languages.note(known, author, language)
+            language = languages.likeliest(known, author, language)
+        for each in reading.scanned[:found]:
+            if not languages.drops(each.lists, language) and count < MAX_POST_TOKENS:
+                word = table.find(vocabulary.table, each.key)
+                if learning and not word:
+                    word = _coin(vocabulary, each.key, text[each.start : each.stop])
+                vectors.prefetch(vocabulary.rows, word)
+                reading.words[count] = word
+                count += word != 0
     return count
+
+
+@inline
+def _scan(vocabulary: Vocabulary, text: Array, start: int, scanned: Array) -> tuple[int, int]:
+    """Fill `scanned` with the next words; return where they stop, and how many there are."""
+    found = 0
+    while start < len(text) and found < len(scanned):
+        each = scanned[found]
+        each.start, start, each.key = next_word(text, start, len(text))
+        each.stop = start
+        table.fetch(vocabulary.languages.table, each.key)
+        table.fetch(vocabulary.table, each.key)
+        found += each.key != 0
+    for each in scanned[:found]:
+        each.lists = languages.lists_of(vocabulary.languages, each.key)
+    return start, found
 
 
 @routine

@@ -1,4 +1,7 @@
-"""Names each topic by the words that add most to its divergence from the whole corpus."""
+"""Names each topic by the words that add most to its divergence from the whole corpus.
+
+A word counts once for each post that has it, so that one pasted log cannot name a topic.
+"""
 
 import math
 
@@ -37,12 +40,12 @@ def _telling_words(tokens: Tokens, best: Array, scores: Array, needed: Array) ->
     """
     counts, last, least = tokens.counts, best.shape[1] - 1, 0.0
     for word in range(len(counts.by_word)):
-        everywhere = tokens.vocabulary.rows[word].tokens
-        for topic in range(counts.topics if everywhere > least else 0):
+        everywhere, posts = tokens.vocabulary.rows[word].tokens, tokens.vocabulary.rows[word].posts
+        for topic in range(counts.topics if posts > least else 0):
             uses, place = counts.by_word[word, topic], last
             if uses > needed[topic]:
                 most = math.log(tokens.total / counts.totals[topic]) + _FOR_USE  # for one use
-                score = uses * (most + math.log(uses / everywhere))
+                score = uses * posts / everywhere * (most + math.log(uses / everywhere))
                 while place and scores[topic, place - 1] < score:
                     scores[topic, place] = scores[topic, place - 1]
                     best[topic, place] = best[topic, place - 1]

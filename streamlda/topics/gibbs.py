@@ -24,7 +24,7 @@ from streamlda.topics.regression import Regression
 
 TRACKS = 8  # enough to hide a draw's latency
 _SHORTEST_TRACK = 32  # tokens, which repay a track's first refresh
-_REFRESH = 128  # tokens; the slow-moving factors hardly change over so few
+REFRESH = 128  # tokens; the slow-moving factors hardly change over so few
 _MOST_PAIRS = 4  # of a user's, as source and as target, which bounds the cost of a celebrity
 
 # A stream draws each token only a few times. Under priors as sparse as real text wants, words and
@@ -32,6 +32,7 @@ _MOST_PAIRS = 4  # of a user's, as source and as target, which bounds the cost o
 # and lowers the odds of the token's present topic. The added α is even over topics, and the added β
 # is left out of Vβ: otherwise the largest topics swallow the rest.
 _SMOOTHED_ALPHA, _SMOOTHED_BETA, _SMOOTHED_STAY = 50.0, 0.25, 0.55
+_SMOOTHED_PAIRS = 2  # of each sort; each is a wait for memory, and a stream's draws are many
 
 _TRACK = record(
     user=np.uint32,
@@ -53,6 +54,7 @@ class _Tracks(Scratch):
         self.tally = zeros(LANES + width, np.int32)  # N_pk, after a place for unassigned tokens
         self.factors = zeros((TRACKS, width), np.float32)  # link factor / (N_k + Vβ)
         self.sums = zeros((TRACKS, width), np.float32)  # of probabilities, down each lane
+        self.most_pairs = 0
         self.added_alpha = self.added_beta = 0.0
 
 
@@ -62,7 +64,7 @@ class Sampler(Struct):
         self.priors = priors
         self.random = Random(seed, 1)
         self.track_count = TRACKS
-        self.refresh = _REFRESH
+        self.refresh = REFRESH
         self.most_pairs = _MOST_PAIRS
         self.links = LinkFactor(regression)
         self.tracks = _Tracks(len(tokens.counts.totals))
@@ -76,6 +78,7 @@ def sample(sampler: Sampler, places: Array, count: int, smoothed: bool) -> None:
     """
     sampler.tracks.added_alpha = max(_SMOOTHED_ALPHA * smoothed - sampler.priors.alpha, 0.0)
     sampler.tracks.added_beta = max(_SMOOTHED_BETA * smoothed - sampler.priors.beta, 0.0)
+    sampler.tracks.most_pairs = _SMOOTHED_PAIRS if smoothed else sampler.most_pairs
     track_count = min(sampler.track_count, 1 + count // _SHORTEST_TRACK)
     stride = -(-count // track_count)
     for turn in range(stride):
@@ -218,7 +221,7 @@ def _refresh(sampler: Sampler, track: int, user: int) -> None:
     weights = (sampler.tracks.authors if priors.post_alpha else sampler.tracks.weights)[track]
     factors = sampler.tracks.factors[track]
     state.user, state.post, state.left = user, 0, sampler.refresh
-    link_factor(sampler.links, user, sampler.most_pairs)
+    link_factor(sampler.links, user, sampler.tracks.most_pairs)
 
     clique, own = counts.clique_of[user], counts.by_user[user]
     members = counts.by_clique[clique] if clique else own

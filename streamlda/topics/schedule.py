@@ -6,8 +6,11 @@ from streamlda.kernels import linked_lists
 from streamlda.kernels.jit.compiler import inline, kernel, routine
 from streamlda.kernels.structs import Scratch, Struct, zeros
 from streamlda.store.tokens import CHUNK, UNASSIGNED, Tokens
+from streamlda.topics.gibbs import REFRESH
 
-_RUN = 128  # tokens of one user that the rolling sweep takes at a time
+# The rolling sweep takes this many of a user's tokens at a time. With the rest of the last chunk,
+# they still need only one refresh of the sampler.
+_RUN = REFRESH - CHUNK
 _MOST_ROLLED = 8192  # users; more than a usual step reaches
 
 

@@ -153,7 +153,10 @@ def test_telling_words_are_those_of_a_full_pass(shown):
         words = np.flatnonzero(tokens.counts.by_word[:, topic.number])
         uses = tokens.counts.by_word[words, topic.number]
         lift = uses / tokens.vocabulary.rows["tokens"][words] / topic.share
-        scores = dict(zip(words, uses * (np.log(lift) + 0.01), strict=True))
+        posts = (
+            uses * tokens.vocabulary.rows["posts"][words] / tokens.vocabulary.rows["tokens"][words]
+        )
+        scores = dict(zip(words, posts * (np.log(lift) + 0.01), strict=True))
         chosen = [scores[tokens.vocabulary.find(word)] for word in topic.words]
         assert chosen == pytest.approx(sorted(scores.values(), reverse=True)[:shown])
 
