@@ -26,7 +26,7 @@ _LEAD, _WORDS_PER_CHANCE = 3, 8
 _BEYOND_ASCII = 3  # such a word counts as this many, as it cannot be English
 _ENGLISH_LEAD = 2  # over all other languages together, for a post to be clearly English
 
-SCANNED = record(key=np.int64, lists=np.int64, start=np.int32, stop=np.int32, weight=np.int32)
+SCANNED = record(key=np.int64, lists=np.int64, start=np.int32, stop=np.int32)
 
 
 class Languages(Struct):
@@ -78,26 +78,33 @@ def drops(lists: int, language: int) -> bool:
 @routine
 def evident(languages: Languages, text: Array, scanned: Array, votes: Array) -> int:
     """The language of the `scanned` words, or UNKNOWN. `votes` is working room, one for each."""
-    english = foreign = seen = 0
+    english = foreign = 0
     for word in scanned:
-        bit = (word.lists != 0) << (word.key >> 32 & 63)
-        word.weight = _weight(text[word.start : word.stop]) if bit & ~seen else 0
-        seen |= bit  # a repeat is no further evidence
-        english += word.weight * (word.lists >> _ALWAYS & 1)
-        foreign += word.weight * (~word.lists >> _ALWAYS & 1)
+        if word.lists >> _ALWAYS & 1:
+            english += 1
+        elif word.lists:
+            foreign += _weight(text[word.start : word.stop])
     best, needed = _ALWAYS, _LEAD + len(scanned) // _WORDS_PER_CHANCE
     if foreign >= needed:
-        votes[:] = 0
-        for word in scanned:
-            for language in range(NUMBERS if word.weight else 0):
-                votes[language] += word.weight * (word.lists >> language & 1)
+        _vote(text, scanned, votes)
         for language in range(NUMBERS):
             # Kindred languages often tie, and then the stream's more common is the likelier.
             if (votes[language], languages.posts[language]) > (votes[best], languages.posts[best]):
                 best = language
-        if votes[best] >= english + needed:
+        if votes[best] >= votes[_ALWAYS] + needed:
             return best
     return _ALWAYS if english >= foreign + _ENGLISH_LEAD else UNKNOWN
+
+
+@inline
+def _vote(text: Array, scanned: Array, votes: Array) -> None:
+    votes[:] = 0
+    for place, word in enumerate(scanned):
+        weight = _weight(text[word.start : word.stop]) if word.lists else 0
+        for earlier in scanned[: place if weight else 0]:
+            weight *= earlier.key != word.key  # a repeat is no further evidence
+        for language in range(NUMBERS if weight else 0):
+            votes[language] += weight * (word.lists >> language & 1)
 
 
 @inline

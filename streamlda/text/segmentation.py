@@ -63,7 +63,8 @@ def segmented(text: str) -> bytes:
 
 def normalised(text: str) -> str:
     """With one form for each letter, however it was typed."""
-    text = unicodedata.normalize("NFKC", _LETTER_LIKE.sub(" ", text))
+    if not unicodedata.is_normalized("NFKC", text):
+        text = unicodedata.normalize("NFKC", _LETTER_LIKE.sub(" ", text))
     return text.replace("İ", "i")  # whose lower case would keep a second dot
 
 

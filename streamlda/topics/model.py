@@ -39,7 +39,7 @@ _OLDER_TOKENS = 8  # revisited for each user that a step touches
 # For each of a step's sweeps, the rolling sweep takes a few tokens for every new one. While topics
 # are forming it takes more, up to a limit for each event. That is halved at _MATURE tokens.
 _ROLLING_PER_TOKEN = 4
-_FORMING_PER_TOKEN, _FORMING_PER_EVENT, _MATURE = 19, 85, 2_500_000
+_FORMING_PER_TOKEN, _FORMING_PER_EVENT, _MATURE = 18, 80, 2_500_000
 _FIRST_REFIT, _REFIT_EVERY = 50, 8000  # events apart; the gap grows with a quarter of the stream
 _WARM_UP = 100_000  # tokens, before a stream is seeded
 _FRESH_SHARE = 1 / 16  # of the tokens, which pays for a pass over all of them
