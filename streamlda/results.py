@@ -41,7 +41,8 @@ class Rows(list[Row]):
         return super().__repr__()
 
     def __repr__(self) -> str:
-        shown, room = [], _REPR_LENGTH
+        shown: list[str] = []
+        room = _REPR_LENGTH
         for place, row in enumerate(self):
             text = repr(row)
             if len(text) > room:

@@ -29,7 +29,7 @@ def shown_rows(state: State, reader: Id = "") -> Array:
     """The rows of all who may be named to the reader, or to anyone."""
     users = np.flatnonzero(state.users.keys).astype(np.int32)
     rules.screen(state.policy, key_of(reader), users, False)
-    return users[users != 0]
+    return np.asarray(users[users != 0])
 
 
 class Describer:

@@ -158,7 +158,8 @@ def embeddings(state: State, of: Literal["graph", "topics", "both"] = "both") ->
 def _unit_rows(rows: Array) -> Array:
     rows = rows.astype(float)
     lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return np.divide(rows, lengths, out=rows, where=lengths > 0)
+    np.divide(rows, lengths, out=rows, where=lengths > 0)
+    return rows
 
 
 def _words_by_use(state: State) -> Array:

@@ -8,7 +8,7 @@ from zlib import crc32
 from msgspec import Struct
 
 from streamlda.events import Event, Link
-from streamlda.results import Outcome
+from streamlda.results import Outcome, Suggestion
 
 if TYPE_CHECKING:
     from streamlda.engine import Engine
@@ -39,7 +39,7 @@ def trial(engine: "Engine", source: str, target: str, kind: str) -> Trial:
     """A first-time link competes with the source's non-contacts; `ALL_LINKS` with everyone."""
     among_all = engine.ranks(source, target, linked=True)
     ranks = {ALL_LINKS: among_all, f"kind: {kind}": among_all}
-    suggestions = []
+    suggestions: list[Suggestion] = []
     if engine.tied(source, target):
         ranks[REPEATED] = among_all
     else:
