@@ -75,7 +75,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     beta: Annotated[float, _positive("Starting prior count of each word in a topic.")] = 0.01
     post_alpha: Annotated[
         float, _positive("Concentration of a post's topics about its author's, if rescaled.")
-    ] = 12.0
+    ] = 16.0
     clique_alpha: Annotated[float, _positive("Prior count of each topic in a clique.")] = 15.0
     link_weight: Annotated[float, _positive("Weight c of the max-margin loss.")] = 1.0
     weight_spread: Annotated[float, _positive("Prior deviation ν of a regression weight.")] = 1.0

@@ -31,7 +31,7 @@ _MOST_PAIRS = 4  # of a user's, as source and as target, which bounds the cost o
 # users would stay in the topics where they first fell. So a smoothed draw tops α and β up to these,
 # and lowers the odds of the token's present topic. The added α is even over topics, and the added β
 # is left out of Vβ: otherwise the largest topics swallow the rest.
-_SMOOTHED_ALPHA, _SMOOTHED_BETA, _SMOOTHED_STAY = 50.0, 0.25, 0.55
+_SMOOTHED_ALPHA, _SMOOTHED_BETA, _SMOOTHED_STAY = 50.0, 0.2, 0.6
 _SMOOTHED_PAIRS = 2  # of each sort; each is a wait for memory, and a stream's draws are many
 
 _TRACK = record(
