@@ -71,7 +71,7 @@ def trial(
                 theirs = engine.ranks(source, rival, linked=linked, kind=kind)
                 negatives |= dict.fromkeys(groups, theirs)
     is_first = not engine.tied(source, target)
-    suggestions = engine.suggest(source, k=engine.settings.list_size) if is_first else []
+    suggestions = list(engine.suggest(source, k=engine.settings.list_size) if is_first else [])
     draft = None
     if text and FIRST_TIME in ranks:
         drafted = engine.suggest(source, k=engine.settings.list_size, text=text)

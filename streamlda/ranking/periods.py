@@ -10,7 +10,7 @@ from streamlda.kernels.jit.compiler import kernel
 from streamlda.kernels.structs import Array, Struct
 from streamlda.store.clock import Clock
 
-_MANY = 200  # links; a step keeps fewer of one time together
+_MANY = 100  # links; fewer fit in one step, which is scored as a whole
 _APART = 3_600.0  # seconds; a busy stream that is dated to the second is still in order
 
 
@@ -26,7 +26,7 @@ class Periods(Struct):
     @property
     def in_order(self) -> bool:
         """Whether the latest links came after the state that they were scored against."""
-        return not self.is_apart or self.links < _MANY
+        return not (self.are_coarse or (self.is_apart and self.links >= _MANY))
 
 
 @kernel

@@ -13,7 +13,7 @@ from streamlda.retrieval import preranker, sources
 from streamlda.retrieval.candidates import SLOTS, is_eligible, slot_of
 
 # The network is trained on the shortlist, and overstates those off it. Most would meet the floor.
-_OVERSTATED = 16
+_OVERSTATED = 4
 
 
 @routine
