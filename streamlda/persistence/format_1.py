@@ -114,7 +114,6 @@ def to_format_2(arrays: Arrays) -> tuple[str, ...]:
             "network.draft_",
             "draft_",
             "next_actor.",
-           
             "periods.",
         ),
     )

@@ -23,6 +23,7 @@ _LABEL = record(
     is_new=np.bool_,
     counts=np.bool_,  # drawn by its source's standing
     is_sampled=np.bool_,  # on a source's first label: drawn to teach the heads for all links
+    repeats_at_once=np.bool_,  # its pair has linked at this very time already
     source_key=np.int64,
     target_key=np.int64,
     kind=np.int64,  # as a bit
@@ -64,7 +65,8 @@ def _label(
         label.source_key, label.target_key = event.actor, target_key
         label.source = table.find(posts.users.table, event.actor)
         label.target = table.find(posts.users.table, target_key)
-        label.kinds_before = graph.rows[ties.find(graph, label.source, label.target)].kinds
+        tie = graph.rows[ties.find(graph, label.source, label.target)]
+        label.kinds_before, label.repeats_at_once = tie.kinds, tie.time == event.time
         label.time = event.time
         label.carrier = _carrier_of(posts, events[:index], event)
         for earlier in labels[:count]:

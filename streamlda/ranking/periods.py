@@ -1,7 +1,7 @@
 """Notices when times are so coarse, as days or years can be, that one spans several steps.
 
-Links of one time have no order. Trained on them in turn, the ranker would learn a file's order, and
-that pairs do not repeat. So it is trained on each period from snapshots of the state before it.
+The next link is then any link of the next period. So the long horizon's heads answer, and they are
+trained on each period from snapshots of the state before it.
 """
 
 import math
@@ -12,6 +12,8 @@ from streamlda.store.clock import Clock
 
 _MANY = 100  # links; fewer fit in one step, which is scored as a whole
 _APART = 3_600.0  # seconds; a busy stream that is dated to the second is still in order
+_SELDOM = 0.02  # of repeats come within their period, in data that sum each period up
+_KEPT = 1 - 1e-4  # of the counts of repeats, at each new one
 
 
 class Periods(Struct):
@@ -22,11 +24,19 @@ class Periods(Struct):
         self.began_at = 0  # the seq before the step in which that time first came
         self.is_apart = False  # whether that time came long after the one before
         self.are_coarse = False
+        self.ended = 0  # coarse periods
+        self.repeats = self.repeats_at_once = 0.0  # links by a tied pair; those at the tie's time
 
     @property
     def in_order(self) -> bool:
-        """Whether the latest links came after the state that they were scored against."""
-        return not (self.are_coarse or (self.is_apart and self.links >= _MANY))
+        """Whether to train on the latest links in turn.
+
+        Data that give each pair once a period would teach a file's order, and that pairs do not
+        repeat. Until two periods have ended, that cannot be told.
+        """
+        if self.are_coarse:
+            return self.ended > 1 and self.repeats_at_once >= _SELDOM * self.repeats
+        return not self.is_apart or self.links < _MANY
 
 
 @kernel
@@ -35,13 +45,17 @@ def turn(periods: Periods, labels: Array) -> int:
 
     If they end a coarse period, return its length in events; otherwise 0.
     """
-    ended = 0
+    length = 0
     for label in labels:
+        if label.kinds_before:
+            periods.repeats = periods.repeats * _KEPT + 1
+            periods.repeats_at_once = periods.repeats_at_once * _KEPT + label.repeats_at_once
         if label.time == periods.time:
             periods.links += 1
         elif not math.isnan(label.time):
             periods.is_apart = label.time - periods.time >= _APART
             periods.are_coarse = periods.is_apart and periods.links >= _MANY
-            ended = (periods.clock.seq - periods.began_at) * periods.are_coarse
+            length = (periods.clock.seq - periods.began_at) * periods.are_coarse
+            periods.ended += periods.are_coarse
             periods.time, periods.links, periods.began_at = label.time, 1, periods.clock.seq
-    return ended
+    return length

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from streamlda.features.store import FeatureStore
+from streamlda.features.store import FeatureStore, has_text
 from streamlda.kernels.jit.compiler import kernel
 from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Struct
@@ -59,7 +59,7 @@ class Ranker(Struct):
             drafts.learn(context, inference, self.replay.random, labels, *text)
 
     def take_snapshots(self, context: Context, events: int) -> None:
-        if self.learns and (count := self.snapshots.earn(events)):
+        if self.learns and (count := self.snapshots.earn(events, has_text(context.features))):
             horizon.take_snapshots(context, self.snapshots, self.replay, count, 0)
 
     def train(self) -> None:

@@ -17,7 +17,7 @@ from streamlda.ranking.replay import FIXED_POINT
 STRANGERS = 64  # snapshots of nobody in particular
 _OUTCOMES = FIRST + SHORTLIST
 CAPACITY = 1024  # which are taken in the course of one period; 6,000 gained nothing
-_MOST_PER_EVENT = 0.04  # each costs as much as a list
+_MOST_WITH_TEXT, _MOST_WITHOUT = 0.04, 0.2  # for each event; each costs as much as a list
 _PER_COARSE_EVENT = 0.2  # these train the only heads that are then asked
 _PERIOD, _LONGEST_PERIOD = 1 / 8, 3_000_000  # of the stream; events
 
@@ -46,12 +46,13 @@ class Snapshots(Struct):
         self.strangers = 0
         self.owed = 0.0
 
-    def earn(self, events: int) -> int:
+    def earn(self, events: int, has_text: bool) -> int:
         """Make room for, and return, how many may be taken after so many events."""
         if self.periods.are_coarse:
             return 0
         period = min(self.clock.seq * _PERIOD, _LONGEST_PERIOD)
-        self.owed += events * min(CAPACITY / max(period, 1), _MOST_PER_EVENT)
+        most = _MOST_WITH_TEXT if has_text else _MOST_WITHOUT
+        self.owed += events * min(CAPACITY / max(period, 1), most)
         count = int(self.owed)
         self.owed -= count
         return self._reserved(count)
