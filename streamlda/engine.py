@@ -128,7 +128,7 @@ class Engine:
         with self._learning() as (outcome, interrupts):
             self._learn(checked, outcome, interrupts, for_runner=False)
             while not checked and self.waiting and not interrupts.raised:
-                self._guard.write(lambda: self._stepper.publish(0, outcome))
+                self._guard.write(lambda: self._stepper.publish_waiting(outcome))
             return Updates(records.latest(outcome.updates))
 
     def step(self, events: Sequence[Event]) -> Outcome:
@@ -137,7 +137,7 @@ class Engine:
         with self._learning() as (outcome, interrupts):
             self._learn(events, outcome, interrupts, for_runner=True)
             if not events and self.waiting:
-                self._guard.write(lambda: self._stepper.publish(0, outcome))
+                self._guard.write(lambda: self._stepper.publish_waiting(outcome))
             outcome.popular = records.changed_popular(state.directory, outcome.popular)
             # After an erasure, the topics last sent may spell out the user's words.
             if Forget in map(type, events) or records.topics_are_due(state, idle=not events):

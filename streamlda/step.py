@@ -11,12 +11,12 @@ from streamlda.graph import recount
 from streamlda.ingest import intake
 from streamlda.kernels.structs import Array
 from streamlda.publishing import records
+from streamlda.publishing.publisher import Lists
 from streamlda.ranking.labels import labelled_links
-from streamlda.ranking.ranker import refresh_retrieval
+from streamlda.ranking.ranker import index_touched, refresh_popular
 from streamlda.ranking.static_graph import training_on_held_out
 from streamlda.results import Outcome
 from streamlda.state import State
-from streamlda.store import users
 from streamlda.topics.affinity import Blender, pair_affinities
 from streamlda.topics.inference import Inference
 
@@ -63,55 +63,34 @@ class Stepper:
         # answer away. Meanwhile, get the text ready. The last step's sweep may still be running.
         labels = labelled_links(rows, state.ties, state.posts, state.links.ids, state.policy)
         wanted = labels[: 0 if first is None else None]
-        loss, prepared = together(
+        loss, (text, affinities) = together(
             lambda: self._score(labels, first is not None),
             lambda: (self._segment(events), self._affinities(wanted)),
             shared,
         )
-        text, affinities = prepared
         self.overlap.finish()
         with self.watches["scoring"]:
             state.ranker.learn_drafts(self._contexts[0], self._inference, labels, text)
 
-        # Fold the events into the counts, the graph and the cliques, and sample their topics.
-        # Meanwhile, train the ranker.
+        # Fold the events into the counts, the graph and the cliques. Meanwhile, train the ranker.
         folded, _ = together(lambda: self._fold_in(events, rows, text), self._train, shared)
         if first is not None:
             outcome.links += records.scored_links(events, rows, folded, wanted, affinities, first)
+        if not folded.changed:
+            return
 
-        if folded.changed:
-            self._refit(worsened=state.ranker.drift.worsened(*loss))
-            # Refresh the lists that most need it. Then redraw some of the older tokens, which
-            # goes on while the lists are sent and the next step's links are scored.
-            self.publish(folded.events, outcome, afterwards=lambda: self._roll(folded))
+        # Pick the lists that most need refreshing. Meanwhile, sample the new tokens' topics.
+        lists, _ = together(
+            lambda: self._choose(folded.events), lambda: self._sample(folded), shared
+        )
+        self._refit(worsened=state.ranker.drift.worsened(*loss))
 
-    def publish(
-        self,
-        events: int,
-        outcome: Outcome,
-        afterwards: Callable[[], None] | None = None,
-    ) -> None:
-        state, (context, other_context) = self.state, self._contexts
-        with self.watches["scoring"]:
-            if state.users.touched.count:
-                refresh_retrieval(context)
-            lists = state.publisher.choose(events)
-            users.clear_touched(state.users)
-            share = self.overlap.share if afterwards else 1.0
+        # Make the lists. Then redraw some of the older tokens, which goes on while the lists are
+        # sent and the next step's links are scored.
+        self._fill(lists, folded.events, outcome, afterwards=lambda: self._roll(folded))
 
-            def snapshots_then_lists() -> None:
-                state.ranker.take_snapshots(context, events)
-                state.publisher.fill(lists, context)
-
-            self.overlap.together(
-                snapshots_then_lists,
-                lambda: state.publisher.help_fill(lists, other_context, share),
-                events >= _WORTH_SHARING or len(lists.users) > _LISTS_WORTH_SHARING,
-                afterwards,
-            )
-            found, kinds = records.updates(state, lists), 1 + len(state.settings.kinds)
-            outcome.popular = found[:kinds]
-            outcome.updates += found[kinds:]
+    def publish_waiting(self, outcome: Outcome) -> None:
+        self._fill(self._choose(0), 0, outcome)
 
     def converging(self, sweeps: int) -> Iterator[Callable[[], None]]:
         """The fit to a finished crawl, in pieces between which the state is whole."""
@@ -145,10 +124,43 @@ class Stepper:
             intake.release_departed(self.state)
             recount.recount_when_due(self.state.cliques, self.state.clock.seq)
             self._fit()
-        if folded.changed:
-            with self.watches["sampling"]:
-                self.state.model.fold_in(folded.tokens, folded.new_ties)
         return folded
+
+    def _sample(self, folded: intake.Folded) -> None:
+        with self.watches["sampling"]:
+            self.state.model.fold_in(folded.tokens, folded.new_ties)
+
+    def _choose(self, events: int) -> Lists:
+        with self.watches["scoring"]:
+            if self.state.users.touched.count:
+                refresh_popular(self._contexts[0])
+            return self.state.publisher.choose(events)
+
+    def _fill(
+        self,
+        lists: Lists,
+        events: int,
+        outcome: Outcome,
+        afterwards: Callable[[], None] | None = None,
+    ) -> None:
+        state, (context, other_context) = self.state, self._contexts
+        share = self.overlap.share if afterwards else 1.0
+
+        def snapshots_then_lists() -> None:
+            state.ranker.take_snapshots(context, events)
+            state.publisher.fill(lists, context)
+
+        with self.watches["scoring"]:
+            index_touched(context)
+            self.overlap.together(
+                snapshots_then_lists,
+                lambda: state.publisher.help_fill(lists, other_context, share),
+                events >= _WORTH_SHARING or len(lists.users) > _LISTS_WORTH_SHARING,
+                afterwards,
+            )
+            found, kinds = records.updates(state, lists), 1 + len(state.settings.kinds)
+            outcome.popular = found[:kinds]
+            outcome.updates += found[kinds:]
 
     def _fit(self) -> None:
         for scratch in *self._contexts, self._blender:

@@ -13,14 +13,14 @@ from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Struct
 
 _RATE, _STEPS = 0.15, Adaptive(memory=20_000, prior=10.0)  # few weights, so they can learn fast
-# So few weights are soon learned. Past the first lessons, chances to learn are taken ever less.
-_FIRST_LESSONS, _LEAST_TAKEN = 200, 0.01
+_LEAST_TAKEN = 0.005  # of the chances to learn
 
 
 class ChoiceModel(Struct):
-    """Logits are in bits."""
+    """Logits are in bits. Past its `first_lessons`, it takes ever fewer chances to learn."""
 
-    def __init__(self, starts: Sequence[float]) -> None:
+    def __init__(self, starts: Sequence[float], first_lessons: int) -> None:
+        self.first_lessons = first_lessons
         self.weights = np.array(starts, np.float32)
         self.second_moment = np.zeros_like(self.weights)
         self.lessons = 0
@@ -28,7 +28,7 @@ class ChoiceModel(Struct):
 
 @routine
 def wants_lesson(model: ChoiceModel, generator: Random) -> bool:
-    if random.uniform(generator) > max(_FIRST_LESSONS / (model.lessons + 1), _LEAST_TAKEN):
+    if random.uniform(generator) > max(model.first_lessons / (model.lessons + 1), _LEAST_TAKEN):
         return False
     model.lessons += 1
     return True

@@ -172,6 +172,10 @@ NOT_SAVED = {
     *("policy.attributes.exposures", "publisher.exposure.readers", "publisher.exposure.share"),
     *("publisher.is_long", "publisher.matched", "publisher.published.has_rules"),
     *("ranker.learns", "features.post_outcomes.learns"),
+    *(
+        f"ranker.{name}.first_lessons"
+        for name in ("next_actor", "network.draft_new", "network.draft_all")
+    ),
     "ties.modelled_kinds",
     "tokens.counts.topics",
     *(f"vocabulary.languages.{name}" for name in ("table.entries", "table.size", "lists")),

@@ -1,7 +1,7 @@
 """Turns a step's arrays into the records that are published."""
 
 from collections.abc import Iterable, Sequence
-from itertools import compress, pairwise
+from itertools import compress, cycle, pairwise, repeat
 from typing import TypeVar
 
 import msgspec
@@ -41,17 +41,12 @@ def updates(state: State, made: Lists) -> list[Update]:
     directory = state.directory
     names, time, seq = directory.names, state.clock.time, state.clock.seq
     kinds = [None, *state.settings.kinds]
-    heads = [
-        (names[user] if user else None, kind, None if expiry == FOR_EVER or not user else expiry)
-        for user, expiry in zip(made.users.tolist(), made.expiries.tolist(), strict=True)
-        for kind in kinds
-    ]
-    shape = len(heads), -1
+    users = [names[user] if user else None for user in made.users.repeat(len(kinds)).tolist()]
+    expiries = np.where(made.users * (made.expiries != FOR_EVER), made.expiries, None)
+    shape = len(users), -1
     lists = _suggestions(names, made.targets.reshape(shape), made.scores.reshape(shape))
-    found = [
-        Update(user, kind, time, seq, expiry, suggested)
-        for (user, kind, expiry), suggested in zip(heads, lists, strict=True)
-    ]
+    ends = expiries.repeat(len(kinds)).tolist()
+    found = list(map(Update, users, cycle(kinds), repeat(time), repeat(seq), ends, lists))
     found[len(kinds) : len(kinds)] = [
         Update(user, kind, time, seq, None, []) for user in directory.tombstones for kind in kinds
     ]

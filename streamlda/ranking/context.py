@@ -16,6 +16,7 @@ from streamlda.features.layout import (
     WIDTH,
 )
 from streamlda.features.pair import Pair
+from streamlda.features.store import has_text
 from streamlda.graph.ties import IN, OUT
 from streamlda.kernels import selection
 from streamlda.kernels.choice import ChoiceModel
@@ -40,6 +41,7 @@ _DRAFT_MARKS = tuple(
     LABELS.index(f"draft: {each}") - DRAFT_AT for each in ("anyone else", "newcomer")
 )
 SHORTLIST = 46  # with the two other outcomes, three vectors of logits; 94 gained under 1%
+_BRIEF = 30  # with text the pre-ranker knows enough, and the next link loses under 0.5%
 _AHEAD = 4  # candidates whose rows are on their way from memory
 
 
@@ -61,6 +63,7 @@ class Context(Scratch):
         self.filter = Filter(policy.attributes, self.features.users.slab)
         self.pair = Pair(self.features.profiles.tokens.vocabulary.slab)
         self.shortlist = max(SHORTLIST, 2 * settings.list_size)
+        self.brief = max(_BRIEF, 3 * settings.list_size // 2)
         self.about_source = zeros(SOURCE_WIDTH, np.float32)
         self.source_input = zeros(HIDDEN, np.float32)  # what that adds to the hidden layer
         self.matches = Matches(self.candidates)
@@ -148,7 +151,9 @@ def rank(context: Context, head: int) -> None:
     found, first = context.candidates, context.described
     turn_to(context, head)
     weights = context.network.weights[network.preranker_at(head) :]
-    count = preranker.shortlist(context.preranker, weights, context.shortlist)
+    is_brief = has_text(context.features) and not network.is_long(head)
+    wanted = context.brief if is_brief else context.shortlist
+    count = preranker.shortlist(context.preranker, weights, wanted)
     if has_draft(context):
         count = drafts.extend_shortlist(context.matches, context.preranker, count)
     context.count = FIRST + count

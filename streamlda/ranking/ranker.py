@@ -19,7 +19,7 @@ from streamlda.ranking.training import Trainer
 from streamlda.retrieval import popular
 from streamlda.retrieval.indexes import seen_with, used_topics
 from streamlda.settings import Settings
-from streamlda.store.users import LINKED, WROTE
+from streamlda.store.users import LINKED, WROTE, clear_touched
 from streamlda.topics.inference import Inference
 
 
@@ -68,13 +68,20 @@ class Ranker(Struct):
 
 
 @kernel
-def refresh_retrieval(context: Context) -> None:
-    """Index the users whom the step touched, and renew the popular pool of each horizon."""
+def refresh_popular(context: Context) -> None:
+    """Renew the popular pool of each horizon."""
+    pools = context.candidates.indexes.popular
+    for head, pool in (NEW_LINKS, pools[0]), (LONG_NEW, pools[1]):
+        popular.refresh(context.preranker, context.network.weights[preranker_at(head) :], pool)
+
+
+@kernel
+def index_touched(context: Context) -> None:
+    """Index the users whom the step touched, who then count as untouched."""
     indexes, touched = context.candidates.indexes, context.features.users.touched
     for user in touched.users[: touched.count]:
         if touched.changes[user] & WROTE:
             used_topics(indexes, user)
         if touched.changes[user] & (WROTE | LINKED):
             seen_with(indexes, user, context.filter.attributes.values[user])
-    for head, pool in (NEW_LINKS, indexes.popular[0]), (LONG_NEW, indexes.popular[1]):
-        popular.refresh(context.preranker, context.network.weights[preranker_at(head) :], pool)
+    clear_touched(context.features.users)

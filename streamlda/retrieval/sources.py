@@ -23,13 +23,13 @@ from streamlda.topics.profiles import ONE
 
 # Wider walks cost time in proportion, and found few more of the true targets.
 FOR_EVERYONE = 64  # of the popular pool
-_FIRST_HOPS, _SECOND_HOPS = 12, 16  # in each direction
-_THREE_HOPS_EACH = 6, 5, 8
+_FIRST_HOPS, _SECOND_HOPS = 10, 12  # in each direction
+_THREE_HOPS_EACH = 5, 4, 6
 # Without text there is time for wider walks, and nothing else to go by.
 _WIDE_TWO_HOPS, _WIDE_THREE_HOPS = (CONTACTS, CONTACTS), (12, 10, 12)
 _DIFFUSED_FROM = 48  # users two hops away; also only without text
 _BESIDE = 8  # events on each side of a moment
-_USUAL_WORDS = 12
+_USUAL_WORDS = 8
 
 _FRESH_TIE = 1000  # events; a first hop of this age counts half as fresh
 _NEAR = 2  # events; someone who acted this far from a moment counts half
