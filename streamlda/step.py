@@ -79,9 +79,9 @@ class Stepper:
         if not folded.changed:
             return
 
-        # Pick the lists that most need refreshing. Meanwhile, sample the new tokens' topics.
-        lists, _ = together(
-            lambda: self._choose(folded.events), lambda: self._sample(folded), shared
+        # Sample the new tokens' topics. Meanwhile, pick the lists that most need refreshing.
+        _, lists = together(
+            lambda: self._sample(folded), lambda: self._choose(folded.events), shared
         )
         self._refit(worsened=state.ranker.drift.worsened(*loss))
 
