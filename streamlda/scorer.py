@@ -150,8 +150,8 @@ class Scorer(Describer):
             baseline=baseline,
             contributions=added,
             affinity=float(self.affinity(source, [target])[0]),
-            topics=self._shared_topics(pair),
-            words=self._shared_words(pair),
+            topics=self._shared_topics(pair, self._context.matches.draft),
+            words=self._shared_words(pair, self._context.matches.draft),
             contacts=self._shared_contacts(source, pair),
         )
 

@@ -42,7 +42,7 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
     list_size: Annotated[int, Meta(ge=1, le=100, description="Length of a published list.")] = 20
     lists_per_event: Annotated[
         Annotated[float, Meta(ge=0, le=100)] | None,
-        Meta(description="Lists refreshed for each event, at most. By default, up to 1."),
+        Meta(description="Lists refreshed for each event, at most. By default, 1."),
     ] = None
     horizon: Annotated[
         Literal["next", "long"],

@@ -46,12 +46,15 @@ def measure_calls(engine: Engine) -> dict[str, float]:
             {"type": "link", "source": users[1], "target": users[2]},
         )
     ]
+    drafts = [{"user": post["author"], "text": post["text"]} for post in events[::2]]
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "model")
         return {
             "suggest, 20": _mean_ms(lambda users: engine.suggest(users[0]), groups),
+            "suggest, with a draft": _mean_ms(lambda asked: engine.suggest(**asked), drafts),
             "score, 1 target": _mean_ms(lambda users: engine.score(users[0], users[1:2]), groups),
             "score, 100 targets": _mean_ms(lambda users: engine.score(users[0], users), groups),
+            "score_pairs, 50": _mean_ms(lambda ids: engine.score_pairs(ids[:50], ids[50:]), groups),
             "learn_one": _mean_ms(engine.learn_one, events),
             "save": _mean_ms(engine.save, [path]),
             "load": _mean_ms(Engine.load, [path]),

@@ -24,6 +24,7 @@ state_option = click.option(
 )
 kind_option = click.option("--kind", metavar="KIND", help="A kind of link given to `run --kinds`.")
 linked_option = click.option("--linked", is_flag=True, help="Let existing ties compete too.")
+text_option = click.option("--text", metavar="DRAFT", help="Rank for this unsent post, or bio.")
 horizon_option = click.option(
     "--horizon",
     type=click.Choice(get_args(Horizon), case_sensitive=False),

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 @asking.kind_option
 @asking.linked_option
 @asking.horizon_option
+@asking.text_option
 @asking.form_options
 def command(
     source: str,
@@ -31,13 +32,14 @@ def command(
     kind: str | None,
     linked: bool,
     horizon: answers.Horizon,
+    text: str | None,
     form: str | None,
 ) -> None:
     """Show why a pair of users has its score."""
     engine = streamlda.Engine.load(state)
     source = asking.identify(engine, source)
     target = asking.identify(engine, target, if_unknown=None)
-    question = answers.Question(linked=linked, kind=kind, horizon=horizon)
+    question = answers.Question(linked=linked, kind=kind, horizon=horizon, text=text)
     answer = answers.explanation(engine, source, target, question)
     if form == "json":
         showing.show_json(answer)

@@ -18,6 +18,7 @@ from streamlda.interop import answers, tables
 @asking.kind_option
 @asking.linked_option
 @asking.horizon_option
+@asking.text_option
 @click.option(
     "--where",
     metavar="NAME=VALUE",
@@ -34,6 +35,7 @@ def command(
     kind: str | None,
     linked: bool,
     horizon: answers.Horizon,
+    text: str | None,
     where: tuple[str, ...],
     exclude: tuple[str, ...],
     among: tuple[str, ...],
@@ -45,7 +47,7 @@ def command(
     """
     engine = streamlda.Engine.load(state)
     ids = [asking.identify(engine, user) for user in users]
-    question = answers.Question(linked=linked, kind=kind, horizon=horizon)
+    question = answers.Question(linked=linked, kind=kind, horizon=horizon, text=text)
     rules = answers.rules_of(
         where,
         "=",

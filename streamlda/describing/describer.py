@@ -6,7 +6,8 @@ from itertools import chain, compress, islice
 
 import numpy as np
 
-from streamlda.describing.words import own_words, shared_words
+from streamlda.describing.words import draft_words, own_words, shared_words
+from streamlda.features.draft import Draft
 from streamlda.graph import ties
 from streamlda.graph.recount import current_labels
 from streamlda.kernels import table
@@ -140,14 +141,18 @@ class Describer:
         shown = self._shown(reader, rows, suggesting).tolist()
         return [self._directory.names[user] for user in shown if user]
 
-    def _shared_topics(self, pair: Array) -> list[Topic]:
-        shares = (self._state.model.profiles.topics[pair].min(axis=0) / ONE) ** 2
+    def _shared_topics(self, pair: Array, draft: Draft) -> list[Topic]:
+        """A draft, if there is one, stands for the first of the pair."""
+        mine, theirs = self._state.model.profiles.topics[pair] / ONE
+        shares = np.minimum(draft.topics if draft.count else mine, theirs) ** 2
         leading = np.argsort(-shares)[:_SHARED_TOPICS]
         leading = leading[shares[leading] > _LEAST_SHARED].tolist()
         topics = self._state.model.describe(_WORDS_PER_TOPIC) if leading else []
         return [Topic(number, float(shares[number]), topics[number].words) for number in leading]
 
-    def _shared_words(self, pair: Array) -> list[str]:
+    def _shared_words(self, pair: Array, draft: Draft) -> list[str]:
+        if draft.count:
+            return draft_words(self._state.tokens, draft.words[: draft.count], pair[1], _REASONS)
         return shared_words(self._state.tokens, int(pair[0]), int(pair[1]), _REASONS)
 
     def _shared_contacts(self, reader: Id, pair: Array) -> list[str]:

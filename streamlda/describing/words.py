@@ -46,6 +46,16 @@ def shared_words(tokens: Tokens, one: int, other: int, most: int) -> list[str]:
     return _spelt(tokens, words[best[chances[best] < limit]])
 
 
+def draft_words(tokens: Tokens, draft: Array, user: int, most: int) -> list[str]:
+    """Those of a draft's words that the user uses far more than chance would have it."""
+    usage = _usage(tokens, user)
+    words, _, at = np.intersect1d(draft, usage.words, return_indices=True)
+    rates = _rates_elsewhere(tokens, words, usage.tokens[at], usage.tokens.sum())
+    chances = gammainc(usage.uses[at], usage.tokens.sum() * rates)
+    best = np.argsort(chances, kind="stable")[:most]
+    return _spelt(tokens, words[best[chances[best] < _CHANCE]])
+
+
 def _usage(tokens: Tokens, user: int) -> _Usage:
     chunks = tokens.chunks[list(islice(tokens.by_author.walk(user), _CHUNKS))]
     words = chunks["words"][np.arange(CHUNK) < chunks["size"][:, None]].astype(np.int64)

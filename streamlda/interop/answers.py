@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
 
 from msgspec import Struct
 
@@ -21,6 +21,7 @@ class Question(TypedDict):
     linked: bool
     kind: str | None
     horizon: Horizon
+    text: NotRequired[str | None]
 
 
 class Rules(TypedDict):

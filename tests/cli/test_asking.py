@@ -10,6 +10,8 @@ import society
 
 from streamlda import Account, Engine, InvalidQuestion, StreamldaError
 
+DRAFT = " ".join(society.trained().topics()[0].words)
+
 
 def rows(text):
     return list(csv.DictReader(io.StringIO(text)))
@@ -22,6 +24,7 @@ def rows(text):
         (["--linked"], {"linked": True}),
         (["--kind", "follow"], {"kind": "follow"}),
         (["--horizon", "long"], {"horizon": "long"}),
+        (["--text", DRAFT], {"text": DRAFT}),
     ],
 )
 def test_suggest_gives_the_engines_list_in_every_form(cli, saved, flags, keywords):

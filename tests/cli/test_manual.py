@@ -7,7 +7,9 @@ from manual import blocks
 
 def test_the_commands_run_in_order(cli, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for line in "".join(blocks("docs/commands.md", "sh")).splitlines():
+    for line in "".join(
+        [*blocks("docs/commands.md", "sh"), *blocks("docs/evaluation.md", "sh")]
+    ).splitlines():
         if line != "streamlda demo":  # which has its own test, on a shorter stream
             cli(*shlex.split(line)[1:])
     made = {path.name for path in tmp_path.rglob("*")}
