@@ -63,11 +63,12 @@ class Stepper:
         # answer away. Meanwhile, get the text ready. The last step's sweep may still be running.
         labels = labelled_links(rows, state.ties, state.posts, state.links.ids, state.policy)
         wanted = labels[: 0 if first is None else None]
-        loss, (text, affinities) = together(
+        loss, prepared = together(
             lambda: self._score(labels, first is not None),
             lambda: (self._segment(events), self._affinities(wanted)),
             shared,
         )
+        text, affinities = prepared
         self.overlap.finish()
         with self.watches["scoring"]:
             state.ranker.learn_drafts(self._contexts[0], self._inference, labels, text)

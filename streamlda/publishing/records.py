@@ -42,7 +42,8 @@ def updates(state: State, made: Lists) -> list[Update]:
     names, time, seq = directory.names, state.clock.time, state.clock.seq
     kinds = [None, *state.settings.kinds]
     users = [names[user] if user else None for user in made.users.repeat(len(kinds)).tolist()]
-    expiries = np.where(made.users * (made.expiries != FOR_EVER), made.expiries, None)
+    expiries = made.expiries.astype(object)
+    expiries[(made.expiries == FOR_EVER) | (made.users == 0)] = None
     shape = len(users), -1
     lists = _suggestions(names, made.targets.reshape(shape), made.scores.reshape(shape))
     ends = expiries.repeat(len(kinds)).tolist()

@@ -1,51 +1,73 @@
-"""Lowers the scores that have come true less often than they said. Their order stays.
+"""Makes scores say how often they have come true. Their order stays.
 
 A model that is trained by replay is too sure of its best guesses. So its chances are tallied
 against what happened, at knots 1, ½, ¼ and so on, and read off the line between two knots.
 """
 
 from streamlda.kernels.jit import vectors
-from streamlda.kernels.jit.compiler import inline, routine
+from streamlda.kernels.jit.compiler import inline, kernel, routine
 from streamlda.kernels.jit.vectors import LANES, Vector, load, store
 from streamlda.kernels.structs import Array
 
 ANYONE, NEWCOMER, FIRST = 0, 1, 2  # outcomes: the two catch-alls, then the shortlist
-TALLIES = 2 * LANES  # at each knot, the hits that were expected; then those that came
+# At each knot: the hits that were expected, those that came, and the share to add to a chance.
+_EXPECTED, _HITS, _CHANGE, TALLIES = range(0, 4 * LANES, LANES)
 _LOWEST = 2.0 ** (1 - LANES)
 _MEMORY = 300  # expected hits at one knot, which settle it to within about 6%
 _PRIOR = 3.0  # hits, as if they had gone as at the knot below
+_RAISED = 8  # knots; lower ones hold most users, who are off the shortlist and so never tallied
 _LEAST_RISE = 1.05  # from knot to knot, so that no two scores become equal
 
 
 @inline
 def _nearness(chance: float) -> Vector:
     """The chance's share in each knot."""
-    apart = vectors.rough_log2(vectors.splat(max(chance, _LOWEST))) + vectors.lane_numbers(0)
+    apart = vectors.rough_log2(vectors.splat(min(max(chance, _LOWEST), 1.0)))
+    apart += vectors.lane_numbers(0)
     return vectors.maximum(1 - vectors.maximum(apart, 0 - apart), 0)
 
 
 @routine
-def learn(tallies: Array, chances: Array, count: int, outcome: int) -> None:
+def learn(tallies: Array, chances: Array, floor: float, outcome: int) -> None:
+    """It takes effect at the next `fit`, so that a step's links are all scored alike."""
     expected = vectors.splat(0)
-    for chance in chances[FIRST:count]:
-        expected += _nearness(chance) * chance
+    for chance in chances[FIRST:]:
+        expected += _nearness(chance + floor) * (chance + floor)
     kept = 1 - expected / _MEMORY
-    hits = _nearness(chances[outcome]) * (outcome >= FIRST)
-    store(tallies, 0, load(tallies, 0) * kept + expected)
-    store(tallies, LANES, load(tallies, LANES) * kept + hits)
+    hits = _nearness(chances[outcome] + floor) * (outcome >= FIRST)
+    store(tallies, _EXPECTED, load(tallies, _EXPECTED) * kept + expected)
+    store(tallies, _HITS, load(tallies, _HITS) * kept + hits)
+
+
+@kernel
+def fit(all_tallies: Array) -> None:
+    for tallies in all_tallies:
+        knot, ratio, below = _LOWEST, 1.0, 0.0
+        for lane in range(LANES - 1, -1, -1):
+            ratio = (tallies[_HITS + lane] + _PRIOR * ratio) / (tallies[_EXPECTED + lane] + _PRIOR)
+            ratio = ratio if lane < _RAISED else min(ratio, 1.0)
+            below = max(knot * ratio, below * _LEAST_RISE)
+            tallies[_CHANGE + lane] = below / knot - 1
+            knot *= 2
 
 
 @routine
-def fit(tallies: Array, curve: Array) -> None:
-    """Write what a chance at each knot becomes. None is raised, so they still sum to 1 at most."""
-    knot, ratio, below = _LOWEST, 1.0, 0.0
-    for lane in range(LANES - 1, -1, -1):
-        ratio = min((tallies[LANES + lane] + _PRIOR * ratio) / (tallies[lane] + _PRIOR), 1.0)
-        curve[lane] = below = max(knot * ratio, below * _LEAST_RISE)
-        knot *= 2
+def set_curve(tallies: Array, chances: Array, floor: float, others: int, curve: Array) -> None:
+    """Write what a chance at each knot becomes, such that the shortlist's, and those of so many
+    `others` at the floor, still sum to 1 at most.
+    """
+    values = vectors.rough_exp2(0 - vectors.lane_numbers(0)) * (1 + load(tallies, _CHANGE))
+    shares = _shares(floor) * others
+    for chance in chances[FIRST:]:
+        shares += _shares(chance + floor)
+    store(curve, 0, values / max(vectors.total(shares * values), 1.0))
+
+
+@inline
+def _shares(chance: float) -> Vector:
+    return _nearness(chance) * min(chance / _LOWEST, 1.0)
 
 
 @inline
 def apply(curve: Array, chance: float) -> float:
-    lowered = vectors.total(_nearness(min(chance, 1.0)) * load(curve, 0))
-    return float(lowered * min(chance / _LOWEST, 1.0))
+    return float(vectors.total(_shares(chance) * load(curve, 0)))

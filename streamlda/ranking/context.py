@@ -173,13 +173,14 @@ def rank(context: Context, head: int) -> None:
         tallies = (
             tallies if network.is_long(head) else model.draft_tallies[network.is_for_all(head)]
         )
-    calibration.fit(tallies, context.curve)
     for outcome in range(context.count):
         context.logits[outcome] = logit(context, context.places[outcome])
     for outcome in ANYONE, NEWCOMER:
         context.logits[outcome] += model.biases[asker, outcome]
     context.log_total = selection.softmax(context.logits, context.count, context.chances)
-    context.floor = context.chances[ANYONE] / max(context.features.users.table.size, 1)
+    known = max(context.features.users.table.size, 1)
+    context.floor, chances = context.chances[ANYONE] / known, context.chances[: context.count]
+    calibration.set_curve(tallies, chances, context.floor, known - count, context.curve)
 
 
 @inline

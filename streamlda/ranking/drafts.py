@@ -7,7 +7,8 @@ from streamlda.kernels.jit.vectors import LANES, load, store
 from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Record
 from streamlda.ranking import calibration, network, scoring
-from streamlda.ranking.context import ANYONE, NEWCOMER, Context, begin, draft_model, end, rank
+from streamlda.ranking.calibration import ANYONE, NEWCOMER
+from streamlda.ranking.context import Context, begin, draft_model, end, rank
 from streamlda.ranking.network import ALL_LINKS, NEW_LINKS
 from streamlda.retrieval import drafts
 from streamlda.retrieval.candidates import is_eligible
@@ -40,6 +41,7 @@ def learn(
                 if context.matches.draft.count:
                     _learn(context, label, head)
     drafts.discard(context.matches)
+    calibration.fit(context.network.draft_tallies)
 
 
 @routine
@@ -54,10 +56,7 @@ def _learn(context: Context, label: Record, head: int) -> None:
             own = network.logit(weights, head, context.rows[row], context.hidden[row])
             for start in range(SHARPNESS_AT, DRAFT_WIDTH, LANES):
                 store(rows[row], start, load(context.about_draft, start) * own)
-        calibration.learn(
-            context.network.draft_tallies[head], context.chances, context.count, outcome
-        )
-        choice.learn(
-            draft_model(context, head), rows, context.chances[: context.count], rows[outcome]
-        )
+        chances = context.chances[: context.count]
+        calibration.learn(context.network.draft_tallies[head], chances, context.floor, outcome)
+        choice.learn(draft_model(context, head), rows, chances, rows[outcome])
     end(context)

@@ -99,5 +99,5 @@ def _keep(buffer: ReplayBuffer, context: Context, label: Record) -> None:
     if label.counts and (not label.target or is_eligible(context.candidates, label.target)):
         tallies = context.network.tallies[2 * context.head + (context.pair.source == 0)]
         outcome = scoring.outcome_of(context, label.target)
-        calibration.learn(tallies, context.chances, context.count, outcome)
+        calibration.learn(tallies, context.chances[: context.count], context.floor, outcome)
         replay.add_link(buffer, context, label.target)

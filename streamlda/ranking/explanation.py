@@ -8,8 +8,8 @@ from streamlda.features.layout import GROUPS, ROW, WIDTH
 from streamlda.kernels.jit.compiler import kernel
 from streamlda.kernels.structs import Array
 from streamlda.ranking import network, scoring
-from streamlda.ranking.calibration import FIRST
-from streamlda.ranking.context import ANYONE, Context, begin, end, logit, rank
+from streamlda.ranking.calibration import ANYONE, FIRST
+from streamlda.ranking.context import Context, begin, end, logit, rank
 from streamlda.retrieval.candidates import is_eligible
 
 # For each subset of the groups, the features that keep their real values.

@@ -5,7 +5,8 @@ from streamlda.kernels import random, selection
 from streamlda.kernels.jit.compiler import kernel, routine
 from streamlda.kernels.structs import Array, Record
 from streamlda.ranking import calibration, replay, snapshots
-from streamlda.ranking.context import ANYONE, FIRST, NEWCOMER, Context, begin, end, rank
+from streamlda.ranking.calibration import ANYONE, FIRST, NEWCOMER
+from streamlda.ranking.context import Context, begin, end, rank
 from streamlda.ranking.labels import is_example
 from streamlda.ranking.network import HEADS_EACH, LONG_ALL, LONG_NEW
 from streamlda.ranking.replay import ReplayBuffer
@@ -92,4 +93,5 @@ def _calibrate(context: Context, snapshot: Record, outcome: int) -> None:
     selection.softmax(logits, snapshot.count, chances)
     for each in ANYONE, NEWCOMER:
         biases[each] += _BIAS_RATE * ((outcome == each) - chances[each])
-    calibration.learn(context.network.tallies[asker], chances, snapshot.count, outcome)
+    floor = chances[ANYONE] / max(context.features.users.table.size, 1)
+    calibration.learn(context.network.tallies[asker], chances[: snapshot.count], floor, outcome)

@@ -6,7 +6,7 @@ from streamlda.features.store import FeatureStore, has_text
 from streamlda.kernels.jit.compiler import kernel
 from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Struct
-from streamlda.ranking import actors, drafts, horizon, periods, training
+from streamlda.ranking import actors, calibration, drafts, horizon, periods, training
 from streamlda.ranking.actors import Actors
 from streamlda.ranking.context import Context
 from streamlda.ranking.drift import Drift
@@ -65,6 +65,7 @@ class Ranker(Struct):
     def train(self) -> None:
         if self.learns:
             training.train(self.trainer)
+            calibration.fit(self.network.tallies)
 
 
 @kernel

@@ -19,7 +19,8 @@ from streamlda.kernels.random import Random
 from streamlda.kernels.selection import NEVER
 from streamlda.kernels.structs import Array, Record, Scratch, Struct, lengthened, record, zeros
 from streamlda.ranking import scoring
-from streamlda.ranking.context import ANYONE, FIRST, NEWCOMER, Context
+from streamlda.ranking.calibration import ANYONE, FIRST, NEWCOMER
+from streamlda.ranking.context import Context
 from streamlda.retrieval.candidates import SLOTS, is_eligible, slot_of
 
 CAPACITY = 16_384  # a longer memory gained under 1%

@@ -7,8 +7,8 @@ from streamlda.kernels.structs import Array
 from streamlda.policy.filters import accepts
 from streamlda.ranking import actors, calibration, network
 from streamlda.ranking.actors import Actors
-from streamlda.ranking.calibration import NEWCOMER
-from streamlda.ranking.context import FIRST, Context, begin, describe, end, logit, rank, turn_to
+from streamlda.ranking.calibration import FIRST, NEWCOMER
+from streamlda.ranking.context import Context, begin, describe, end, logit, rank, turn_to
 from streamlda.retrieval import preranker, sources
 from streamlda.retrieval.candidates import SLOTS, is_eligible, slot_of
 

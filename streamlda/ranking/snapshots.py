@@ -10,7 +10,8 @@ from streamlda.kernels.jit.compiler import inline, routine
 from streamlda.kernels.jit.vectors import LANES, load, store
 from streamlda.kernels.slabs import Slab
 from streamlda.kernels.structs import Record, Struct, lengthened, record, zeros
-from streamlda.ranking.context import FIRST, SHORTLIST, Context
+from streamlda.ranking.calibration import FIRST
+from streamlda.ranking.context import SHORTLIST, Context
 from streamlda.ranking.periods import Periods
 from streamlda.ranking.replay import FIXED_POINT
 
@@ -19,7 +20,7 @@ _OUTCOMES = FIRST + SHORTLIST
 CAPACITY = 1024  # which are taken in the course of one period; 6,000 gained nothing
 _MOST_WITH_TEXT, _MOST_WITHOUT = 0.04, 0.2  # for each event; each costs as much as a list
 _PER_COARSE_EVENT = 0.2  # these train the only heads that are then asked
-_PERIOD, _LONGEST_PERIOD = 1 / 8, 3_000_000  # of the stream; events
+_PERIOD, _LONGEST_PERIOD = 1 / 6, 3_000_000  # of the stream; events
 
 _SNAPSHOT = record(
     rows=(np.int16, _OUTCOMES * WIDTH),

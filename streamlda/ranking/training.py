@@ -13,7 +13,7 @@ from streamlda.kernels.optimiser import Adaptive, adapt, average
 from streamlda.kernels.selection import NEVER
 from streamlda.kernels.structs import Record, Scratch, Struct, zeros
 from streamlda.ranking import network
-from streamlda.ranking.context import FIRST
+from streamlda.ranking.calibration import FIRST
 from streamlda.ranking.network import (
     BIAS_AT,
     HEAD_SIZE,
@@ -41,7 +41,7 @@ _FRESH = 12  # places in a batch for examples that have not yet been in one
 _REPLAYS, _SCARCE_REPLAYS = 2, 10  # of each example; more cost time, and overfit
 _DECAY, _SCARCE_DECAY = 0.15, 2.0  # times the rate
 # A long head decays towards its base. Its pre-ranker sees only the shortlist, so is held closer.
-_LONG_DECAY, _LONG_PRERANKER_DECAY = 0.1, 0.3
+_LONG_DECAY, _LONG_PRERANKER_DECAY = 0.03, 0.1
 # The rate falls from the sum of these to the first, which keeps the ranker following the stream.
 _RATE, _EARLY_RATE, _EARLY_STEPS = 0.0005, 0.003, 2000
 _MOMENTUM, _STEPS = 10, Adaptive(memory=100, prior=1e-4)  # Adam's β₁ = 0.9 and β₂ = 0.99

@@ -5,6 +5,7 @@ import lzma
 from pathlib import Path
 
 import pytest
+from scipy.stats import spearmanr
 
 from streamlda import Engine, Link, Post
 from streamlda.persistence.file import FORMAT_VERSION
@@ -42,7 +43,10 @@ def test_it_opens_answers_as_it_did_and_goes_on_learning(version, tmp_path):
 
     engine = Engine.load(saved)
     found = answers(engine)
-    assert found.pop("scores") == pytest.approx(expected.pop("scores"), rel=1e-3)
+    scores, before = found.pop("scores"), expected.pop("scores")
+    # A few features of earlier formats are gone, which moves scores but hardly their order.
+    assert scores == pytest.approx(before, rel=1e-3 if version == FORMAT_VERSION else 0.2)
+    assert spearmanr(scores, before).statistic > 0.98
     assert found == expected
     engine.learn_many([Link("user1", "someone new"), Post("user1", "the C++ of novelty")])
     audit(engine)

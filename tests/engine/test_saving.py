@@ -160,6 +160,7 @@ OTHER_VALUES = {
     "keep_stop_words": True,
     "kinds": ["follow"],
     "without": ["text"],
+    "freeze": True,
 }
 
 

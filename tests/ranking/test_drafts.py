@@ -70,10 +70,10 @@ def test_how_much_words_count_is_learned_from_the_links_that_posts_carry(engine)
 
 
 def test_a_draft_leaves_no_trace(engine):
-    before, plain = {k: v.copy() for k, v in engine.snapshot().items()}, engine.suggest("asker1")
+    before, plain = {k: v.tobytes() for k, v in engine.snapshot().items()}, engine.suggest("asker1")
     assert engine.suggest("asker1", text=f"unheardof {jargon(3)}") != plain
     assert engine.suggest("asker1") == plain
-    assert all(v.tobytes() == before[k].tobytes() for k, v in engine.snapshot().items())
+    assert all(v.tobytes() == before[k] for k, v in engine.snapshot().items())
 
 
 @pytest.mark.parametrize("text", ["", "  ", "unheardof", "the of", "\ud800"])
