@@ -23,7 +23,7 @@ from streamlda.topics.profiles import ONE
 
 # Wider walks cost time in proportion, and found few more of the true targets.
 FOR_EVERYONE = 64  # of the popular pool
-_FIRST_HOPS, _SECOND_HOPS = 10, 12  # in each direction
+_FIRST_HOPS, _SECOND_HOPS = 12, 16  # in each direction
 _THREE_HOPS_EACH = 5, 4, 6
 # Without text there is time for wider walks, and nothing else to go by.
 _WIDE_TWO_HOPS, _WIDE_THREE_HOPS = (CONTACTS, CONTACTS), (12, 10, 12)
