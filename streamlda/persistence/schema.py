@@ -143,7 +143,7 @@ ARRAYS = {
     **_each("draft_all", "ranker.network.draft_all", _CHOICE),
     **_each("next_actor", "ranker.next_actor", _CHOICE),
     **_each("periods", "ranker.periods", "time links began_at is_apart are_coarse"),
-    **_each("periods", "ranker.periods", "ended repeats repeats_at_once"),
+    **_each("periods", "ranker.periods", "sources ended repeats repeats_at_once"),
     "snapshots.kept": Saved("ranker.snapshots.kept", _SNAPSHOT, grows=True),
     **_each("snapshots", "ranker.snapshots", "place_of taken owed of_strangers strangers"),
     "replay.examples": Saved("ranker.replay.examples", "rows source offsets head outcome", True),

@@ -89,7 +89,7 @@ def chance(actors: Actors, user: int) -> float:
 def learn(actors: Actors, generator: Random, labels: Array) -> None:
     if choice.wants_lesson(actors.model, generator):
         estimate_total(actors)
-        for label in labels[:_NEXT]:
-            if label.counts:
+        for number, label in enumerate(labels[:_NEXT]):
+            if label.counts and label.first == number:  # or one message would count many times
                 _logit(actors, label.source, actors.row)
                 choice.learn(actors.model, actors.rows, actors.chances[: actors.count], actors.row)

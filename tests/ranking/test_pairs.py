@@ -133,3 +133,10 @@ def test_pairs_given_once_a_year_are_expected_again(order):
     asked = sorted(pairs & before) + [(s, rng.randrange(180)) for s, _ in sorted(pairs & before)]
     scores = [engine.score(source, [target], linked=True)[0] for source, target in asked]
     assert roc_auc_score([pair in pairs for pair in asked], scores) > 0.9
+
+
+def test_one_message_to_very_many_is_no_period(engine):
+    now = engine.stats().time
+    engine.learn_many([link("user1", f"reader{n}", time=now + 7200) for n in range(300)])
+    engine.learn_one(link("user2", "user3", time=now + 14_400))
+    assert engine.suggest("user2") != engine.suggest("user2", horizon="long")
