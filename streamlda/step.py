@@ -74,7 +74,10 @@ class Stepper:
             state.ranker.learn_drafts(self._contexts[0], self._inference, labels, text)
 
         # Fold the events into the counts, the graph and the cliques. Meanwhile, train the ranker.
-        folded, _ = together(lambda: self._fold_in(events, rows, text), self._train, shared)
+        growth = len(events) / (state.clock.seq + len(events)) if len(labels) else 0.0
+        folded, _ = together(
+            lambda: self._fold_in(events, rows, text), lambda: self._train(growth), shared
+        )
         if first is not None:
             outcome.links += records.scored_links(events, rows, folded, wanted, affinities, first)
         if not folded.changed:
@@ -171,9 +174,9 @@ class Stepper:
         with self.watches["sampling"]:
             self.state.model.roll(folded.tokens, folded.events)
 
-    def _train(self) -> None:
+    def _train(self, growth: float) -> None:
         with self.watches["refits"]:
-            self.state.ranker.train()
+            self.state.ranker.train(growth)
 
     def _refit(self, worsened: bool) -> None:
         """When due, or at once if predictions have worsened."""

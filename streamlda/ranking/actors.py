@@ -16,7 +16,7 @@ from streamlda.kernels import choice, selection
 from streamlda.kernels.choice import ChoiceModel
 from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, kernel, routine
-from streamlda.kernels.jit.vectors import LANES
+from streamlda.kernels.jit.vectors import LANES, load, store
 from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Scratch, zeros
 
@@ -45,6 +45,7 @@ class Actors(Scratch):
         self.rows = zeros((room, SOURCE_WIDTH), np.float32)
         self.chances = zeros(room + LANES, np.float32)
         self.log_total = 0.0
+        self.chosen = zeros(SOURCE_WIDTH, np.float32)
         self.row = zeros(SOURCE_WIDTH, np.float32)
 
 
@@ -87,9 +88,16 @@ def chance(actors: Actors, user: int) -> float:
 
 @kernel
 def learn(actors: Actors, generator: Random, labels: Array) -> None:
+    """One step, towards the mean of the sources who came next."""
     if choice.wants_lesson(actors.model, generator):
-        estimate_total(actors)
-        for number, label in enumerate(labels[:_NEXT]):
-            if label.counts and label.first == number:  # or one message would count many times
+        count = 0
+        for label in labels[:_NEXT]:
+            if label.counts:
+                count += 1
                 _logit(actors, label.source, actors.row)
-                choice.learn(actors.model, actors.rows, actors.chances[: actors.count], actors.row)
+                for start in range(0, SOURCE_WIDTH, LANES):
+                    mean = load(actors.chosen, start) * (1 - 1 / count)
+                    store(actors.chosen, start, mean + load(actors.row, start) / count)
+        if count:
+            estimate_total(actors)
+            choice.learn(actors.model, actors.rows, actors.chances[: actors.count], actors.chosen)

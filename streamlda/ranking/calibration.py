@@ -14,6 +14,7 @@ ANYONE, NEWCOMER, FIRST = 0, 1, 2  # outcomes: the two catch-alls, then the shor
 _EXPECTED, _HITS, _CHANGE, TALLIES = range(0, 4 * LANES, LANES)
 _LOWEST = 2.0 ** (1 - LANES)
 _MEMORY = 300  # expected hits at one knot, which settle it to within about 6%
+_RECENT = 4  # a young model changes fast, so only the last quarter or so of the stream counts
 _PRIOR = 3.0  # hits, as if they had gone as at the knot below
 _RAISED = 8  # knots; lower ones hold most users, who are off the shortlist and so never tallied
 _LEAST_RISE = 1.05  # from knot to knot, so that no two scores become equal
@@ -40,8 +41,11 @@ def learn(tallies: Array, chances: Array, floor: float, outcome: int) -> None:
 
 
 @kernel
-def fit(all_tallies: Array) -> None:
+def fit(all_tallies: Array, growth: float) -> None:
+    """`growth` is the share of the stream that has come since the last time."""
     for tallies in all_tallies:
+        for start in _EXPECTED, _HITS:
+            store(tallies, start, load(tallies, start) / (1 + _RECENT * growth))
         knot, ratio, below = _LOWEST, 1.0, 0.0
         for lane in range(LANES - 1, -1, -1):
             ratio = (tallies[_HITS + lane] + _PRIOR * ratio) / (tallies[_EXPECTED + lane] + _PRIOR)

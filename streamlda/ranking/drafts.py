@@ -41,7 +41,6 @@ def learn(
                 if context.matches.draft.count:
                     _learn(context, label, head)
     drafts.discard(context.matches)
-    calibration.fit(context.network.draft_tallies)
 
 
 @routine

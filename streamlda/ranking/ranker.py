@@ -62,10 +62,12 @@ class Ranker(Struct):
         if self.learns and (count := self.snapshots.earn(events, has_text(context.features))):
             horizon.take_snapshots(context, self.snapshots, self.replay, count, 0)
 
-    def train(self) -> None:
+    def train(self, growth: float) -> None:
+        """`growth` is the step's share of the stream so far."""
         if self.learns:
             training.train(self.trainer)
-            calibration.fit(self.network.tallies)
+            for tallies in self.network.tallies, self.network.draft_tallies:
+                calibration.fit(tallies, growth)
 
 
 @kernel

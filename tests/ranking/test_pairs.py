@@ -95,7 +95,7 @@ def test_a_frozen_ranker_keeps_its_weights_and_follows_the_stream(engine):
 def _calibrated(tallies, chances, outcomes, curve, asked, answers):
     for number, outcome in enumerate(outcomes):
         calibration.learn(tallies[0], chances[number], 0.0, outcome)
-    calibration.fit(tallies)
+    calibration.fit(tallies, 0.0)
     calibration.set_curve(tallies[0], chances[0, :0], 0.0, 0, curve)
     for place, chance in enumerate(asked):
         answers[place] = calibration.apply(curve, chance)
