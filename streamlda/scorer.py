@@ -65,9 +65,9 @@ class Scorer(Describer):
     ) -> Rows[Suggestion]:
         """The `k` likeliest targets of the user's next new link, or with `linked`, next link.
 
-        With a "long" `horizon`, it is any such link of the coming period. `text` is the post
-        that will carry the link, or a newcomer's bio. The rules `where`,
-        `exclude` and `among` say who may be in the list, and change nobody's score.
+        With a "long" `horizon`, it is any such link of the coming period. `text` is the post that
+        will carry the link, or a newcomer's bio. The rules `where`, `exclude` and `among` say who
+        may be in the list, and change nobody's score.
         """
         if k < 0:
             raise ValueError(f"k must not be negative, but is {k}")

@@ -21,7 +21,7 @@ from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Scratch, zeros
 
 LEARNING, ASKING = 32, 1024  # users who are taken in full, before the sample thins out
-_NEXT = 8  # links at the start of a step, which come soon enough after its state to teach
+_NEXT = 20  # links at the start of a step, which come soon enough after its state to teach
 _LESSONS = 400  # steps, after which ever fewer teach
 _STARTS = {"source: sent lately": 0.5, "source: sent over 4000 events": 0.5, "source: known": -3.0}
 

@@ -48,7 +48,9 @@ def _learn(context: Context, label: Record, head: int) -> None:
     begin(context, label.source, label.source_key, False)
     rank(context, head)
     if not label.target or is_eligible(context.candidates, label.target):
-        outcome = scoring.outcome_of(context, label.target) or ANYONE if label.target else NEWCOMER
+        outcome = (
+            (scoring.outcome_of(context, label.target) or ANYONE) if label.target else NEWCOMER
+        )
         # Only one head has been ranked, so each outcome's row is at its own place.
         rows, weights = context.draft_rows, context.network.weights
         for row in range(context.count):

@@ -54,9 +54,7 @@ class ReplayBuffer(Struct):
         self.random = generator
         self.examples = zeros(1, _EXAMPLE)
         self.count = 0  # ever; number n is at n % CAPACITY
-        self.means = zeros(
-            WIDTH + SOURCE_WIDTH, np.float32
-        )  # of the negatives, then of the sources
+        self.means = zeros(WIDTH + SOURCE_WIDTH, np.float32)  # of negatives, then of sources
         self.variances = np.zeros_like(self.means)
         self.draw = _Draw()
 

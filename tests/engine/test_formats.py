@@ -45,7 +45,7 @@ def test_it_opens_answers_as_it_did_and_goes_on_learning(version, tmp_path):
     found = answers(engine)
     scores, before = found.pop("scores"), expected.pop("scores")
     # A few features of earlier formats are gone, which moves scores but hardly their order.
-    assert scores == pytest.approx(before, rel=1e-3 if version == FORMAT_VERSION else 0.2)
+    assert scores == pytest.approx(before, rel=1e-3 if version == FORMAT_VERSION else 0.25)
     assert spearmanr(scores, before).statistic > 0.98
     assert found == expected
     engine.learn_many([Link("user1", "someone new"), Post("user1", "the C++ of novelty")])

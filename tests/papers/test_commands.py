@@ -78,7 +78,8 @@ def test_a_bad_record_is_one_line_that_names_its_place(tmp_path):
     command = [sys.executable, "-m", module, saved(tmp_path / "in.jsonl", events)]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 1
-    assert done.stderr.count("\n") == 1 and "in.jsonl:2" in done.stderr
+    _, error = done.stderr.splitlines()  # the first says how the file was read
+    assert "in.jsonl:2" in error
 
 
 def test_a_table_gives_the_spread_and_keeps_names_as_text():
