@@ -78,7 +78,8 @@ def sample(sampler: Sampler, places: Array, count: int, smoothed: bool) -> None:
     """
     sampler.tracks.added_alpha = max(_SMOOTHED_ALPHA * smoothed - sampler.priors.alpha, 0.0)
     sampler.tracks.added_beta = max(_SMOOTHED_BETA * smoothed - sampler.priors.beta, 0.0)
-    sampler.tracks.most_pairs = _SMOOTHED_PAIRS if smoothed else sampler.most_pairs
+    most = sampler.most_pairs
+    sampler.tracks.most_pairs = min(_SMOOTHED_PAIRS, most) if smoothed else most
     track_count = min(sampler.track_count, 1 + count // _SHORTEST_TRACK)
     stride = -(-count // track_count)
     for turn in range(stride):
