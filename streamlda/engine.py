@@ -28,6 +28,7 @@ from streamlda.state import State
 from streamlda.step import Stepper
 from streamlda.store import batch
 from streamlda.store.directory import Directory
+from streamlda.store.users import count as count_users
 
 AnyEvent = Event | Mapping[str, Any]
 Arguments = ParamSpec("Arguments")
@@ -83,7 +84,7 @@ class Engine:
         self._idle_scorers: deque[Scorer] = deque()
 
     def __repr__(self) -> str:
-        return f"<Engine: {self.seq:,} events, {self._stepper.state.users.table.size:,} users>"
+        return f"<Engine: {self.seq:,} events, {count_users(self._stepper.state.users):,} users>"
 
     suggest = _asked(Scorer.suggest)
     score = _asked(Scorer.score)
@@ -154,7 +155,7 @@ class Engine:
                 if interrupts.raised or stop():
                     break
                 self._guard.write(piece)
-            self.republish(self.users())
+            self.republish(self.users(dormant=False))
 
     def freeze(self) -> None:
         """Keep the ranker's weights as they are. Counts, ties, topics and lists go on changing."""
@@ -229,6 +230,10 @@ class Engine:
         engine.explain("a", "c", text="word")
         engine.ranks("a", "c")
         engine.topics()
+        engine.profile("a")
+        engine.tied("a", "b")
+        engine.stats()
+        engine._state.ties.dormant.warm_up()
 
     @property
     def settings(self) -> Settings:

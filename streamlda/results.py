@@ -216,6 +216,8 @@ class Stats(Struct, frozen=True):
     """The engine's counters.
 
     `held`, `budgets` and `expired` have the keys users, words, tokens, posts, links and ties.
+    They are about the active tier, so users and ties that expire are `dormant`. That has users,
+    ties, links, bytes, most_bytes, and the users erased to keep within those.
     `ignored` has redelivered, self_link, unknown_target_post and forgotten. `seconds` is the time
     that this process spent on ingest, sampling, refits and scoring; it is not saved.
     """
@@ -225,6 +227,7 @@ class Stats(Struct, frozen=True):
     held: dict[str, int]
     budgets: dict[str, int]
     expired: dict[str, int]
+    dormant: dict[str, int]
     ignored: dict[str, int]
     refits: int
     drifts: int

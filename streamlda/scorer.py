@@ -123,7 +123,7 @@ class Scorer(Describer):
 
         One who may not be shown to the user is taken as unknown, so that nothing is told of them.
         """
-        rows = self._shown(user, self._rows(targets), suggesting=False)
+        rows = np.maximum(self._shown(user, self._rows(targets), suggesting=False), 0)
         values = np.zeros(len(rows))
         affinities(self._blender, self._state.users.find(user), rows, values)
         return values
@@ -142,6 +142,7 @@ class Scorer(Describer):
         pair = self._rows([source, target])
         pair[1:] = self._shown(source, pair[1:], suggesting=False)
         asked = self._asked(source, linked, kind, horizon, text)
+        rows = np.maximum(pair, 0)
         baseline, added = explanation.contributions(*asked, int(pair[1]))
         return Explanation(
             source=str(source),
@@ -150,8 +151,8 @@ class Scorer(Describer):
             baseline=baseline,
             contributions=added,
             affinity=float(self.affinity(source, [target])[0]),
-            topics=self._shared_topics(pair, self._context.matches.draft),
-            words=self._shared_words(pair, self._context.matches.draft),
+            topics=self._shared_topics(rows, self._context.matches.draft),
+            words=self._shared_words(rows, self._context.matches.draft),
             contacts=self._shared_contacts(source, pair),
         )
 
@@ -265,11 +266,7 @@ class Scorer(Describer):
         return 0 if kind is None else 1 + self._settings.kinds.index(kind)
 
     def _suggestions(self, targets: Array, scores: Array) -> Rows[Suggestion]:
-        names = [self._directory.names[each] for each in targets.tolist()]
-        return Rows(map(Suggestion, names, scores.tolist()), Suggestion)
-
-    def _everyone(self) -> Array:
-        return np.flatnonzero(self._state.users.keys).astype(np.int32)
+        return Rows(map(Suggestion, self._state.names(targets), scores.tolist()), Suggestion)
 
 
 def _keys(users: Iterable[Id]) -> Array:

@@ -1,5 +1,6 @@
 """Every setting of the engine, defined once for Python, flags, the environment and TOML."""
 
+import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from typing import Annotated, Any, Literal
@@ -21,10 +22,20 @@ FIXED = (
     *("seed", "topics", "model", "rescaled", "priors", "alpha", "beta"),
     *("mutual", "model_kind", "seed_words", "stop_words", "keep_stop_words"),
 )
+MOST_HELD = 2**30
+_SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?) ?(?:([KMGT])(I?))?B?")
+
+
+def bytes_in(size: str | int) -> int:
+    """Of a number of bytes, or a size such as "12GB" or "512MiB"."""
+    if not (found := _SIZE.fullmatch(str(size).strip().upper())):
+        raise ValueError(f"memory should be a size such as '12GB', but is {size!r:.40}")
+    number, prefix, is_binary = found.groups()
+    return int(float(number) * (1024 if is_binary else 1000) ** " KMGT".index(prefix or " "))
 
 
 def _budget(what: str) -> Meta:
-    return Meta(ge=1, le=2**30, description=f"Most {what} held; the oldest go first.")
+    return Meta(ge=1, le=MOST_HELD, description=f"Most {what} held; the oldest go first.")
 
 
 def _positive(description: str) -> Meta:
@@ -105,14 +116,20 @@ class Settings(msgspec.Struct, frozen=True, kw_only=True):
         bool, Meta(description="Keep the ranker's weights as they are; all else still learns.")
     ] = False
 
-    max_users: Annotated[int, _budget("users")] = 1_000_000
+    memory: Annotated[
+        str | int | None,
+        Meta(description="Most memory to use, such as 12GB. It sizes the budgets left unset."),
+    ] = None
+    max_users: Annotated[int, _budget("active users")] = 1_000_000
     max_words: Annotated[int, _budget("distinct words")] = 500_000
     max_tokens: Annotated[int, _budget("tokens")] = 20_000_000
     max_posts: Annotated[int, _budget("posts")] = 2_000_000
     max_links: Annotated[int, _budget("retractable links")] = 3_000_000
-    max_ties: Annotated[int, _budget("linked pairs")] = 4_000_000
+    max_ties: Annotated[int, _budget("active linked pairs")] = 4_000_000
 
     def __post_init__(self) -> None:
+        if self.memory is not None:
+            bytes_in(self.memory)
         if len(self.seed_words) > self.topics:
             raise ValueError("seed_words has more groups than there are topics")
         if len(set(self.kinds)) < len(self.kinds):

@@ -5,10 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 from msgspec.structs import replace
 
+from streamlda.dormant import footprint
+from streamlda.dormant.adjacency import MOST_IDS
 from streamlda.features.store import FeatureStore
 from streamlda.graph.cliques import Cliques
 from streamlda.graph.ties import ANY_KIND, Ties
-from streamlda.kernels.structs import Struct, zeros
+from streamlda.kernels.structs import Array, Struct, zeros
 from streamlda.policy.rules import Policy
 from streamlda.publishing.publisher import Publisher
 from streamlda.ranking.context import Context
@@ -17,6 +19,7 @@ from streamlda.refusals import is_follow
 from streamlda.results import Stats
 from streamlda.retrieval.indexes import Indexes
 from streamlda.settings import Settings
+from streamlda.sizing import BUDGETS, share_out
 from streamlda.store.batch import FORGOTTEN, REDELIVERED, SELF_LINK, UNKNOWN_TARGET_POST
 from streamlda.store.clock import Clock
 from streamlda.store.directory import Directory
@@ -28,7 +31,9 @@ from streamlda.text.languages import Languages
 from streamlda.text.vocabulary import MAX_POST_TOKENS, Vocabulary
 from streamlda.topics.model import TopicModel
 
-BUDGETS = "users", "words", "tokens", "posts", "links", "ties"
+_KEY_BYTES = 27  # a hash table's 12-byte slots are between a third and two thirds full
+_NAME_BYTES = 72  # a short Python string, and its place in a list
+_SPARE_IDS = 1000  # of links, that the erasures of one step may remember
 _IGNORED = {
     "redelivered": REDELIVERED,
     "self_link": SELF_LINK,
@@ -48,7 +53,7 @@ class State(Struct):
         self.vocabulary = Vocabulary(languages)
         self.tokens = Tokens(self.users, self.vocabulary, settings.topics)
         self.posts = Posts(self.users, self.tokens)
-        self.ties = Ties(self.users.slab, modelled)
+        self.ties = Ties(self.users, modelled)
         self.links = Links(self.users.slab, self.ties.slab, self.posts.ids.slab)
         self.cliques = Cliques(self.users.slab, self.ties, self.tokens.counts)
         self.model = TopicModel(settings, self.users, self.tokens, self.ties)
@@ -64,17 +69,41 @@ class State(Struct):
         self.name_kinds(kinds)
         self.freeze(settings.freeze)
 
-        self.budgets = np.array([getattr(settings, f"max_{name}") for name in BUDGETS])
+        budgets, self.dormant_bytes = share_out(settings, self.bytes_each())
+        self.budgets = np.array(list(budgets.values()))
+        self.erased = 0  # vertices, to keep within those bytes
+        self.spare_ids = 0
         self.expired = zeros(len(BUDGETS), np.int64)
         self.hogs = zeros(len(BUDGETS) + 1, np.int32)  # who holds most of each; then of ties in
         self.statuses = zeros(FORGOTTEN + 1, np.int64)  # events, by what became of them
 
-        self.users.slab.expect(settings.max_users)
-        self.vocabulary.slab.expect(settings.max_words + 100_000)
-        self.tokens.slab.expect(settings.max_tokens // CHUNK + settings.max_posts)
-        self.posts.ids.slab.expect(settings.max_posts * 5 // 4)
-        self.links.ids.slab.expect(settings.max_links * 5 // 4)
-        self.ties.slab.expect(settings.max_ties)
+        self.users.slab.expect(budgets["users"])
+        self.vocabulary.slab.expect(budgets["words"] + 100_000)
+        self.tokens.slab.expect(budgets["tokens"] // CHUNK + budgets["posts"])
+        self.posts.ids.slab.expect(budgets["posts"] * 5 // 4)
+        self.links.ids.slab.expect(budgets["links"] * 5 // 4)
+        self.ties.slab.expect(budgets["ties"])
+        self.ties.dormant.expect(self.dormant_bytes)
+
+    def bytes_each(self) -> dict[str, float]:
+        """For each thing in the active tier, by its budget's name."""
+        chunk = self.tokens.slab.row_bytes
+        return {
+            "users": self.users.slab.row_bytes + _KEY_BYTES + _NAME_BYTES,
+            "words": self.vocabulary.slab.row_bytes + _KEY_BYTES,
+            "tokens": chunk / CHUNK,
+            "posts": self.posts.ids.slab.row_bytes + _KEY_BYTES + chunk / 2,
+            "links": self.links.ids.slab.row_bytes + _KEY_BYTES,
+            "ties": self.ties.slab.row_bytes + _KEY_BYTES,
+        }
+
+    def names(self, users: Array) -> list[str]:
+        """The ids of users of either tier, by their numbers."""
+        names, numbers = self.directory.names, users.tolist()
+        if not self.users.dormant.table.size:
+            return [names[user] for user in numbers]
+        dormant = iter(self.users.dormant.read(-users[users < 0]))
+        return [names[user] if user >= 0 else next(dormant)[0] for user in numbers]
 
     def stats(self, seconds: dict[str, float]) -> Stats:
         users, words = len(self.users.slab), len(self.vocabulary.slab)
@@ -86,6 +115,14 @@ class State(Struct):
             held=dict(zip(BUDGETS, held, strict=True)),
             budgets=dict(zip(BUDGETS, self.budgets.tolist(), strict=True)),
             expired=dict(zip(BUDGETS, self.expired.tolist(), strict=True)),
+            dormant={
+                "users": len(self.users.dormant.slab),
+                "ties": self.ties.dormant.outgoing.count,
+                "links": self.ties.dormant.links.count,
+                "bytes": footprint.bytes_with(self.ties.dormant, 0, 0),
+                "most_bytes": self.dormant_bytes,
+                "erased": self.erased,
+            },
             ignored={cause: int(self.statuses[status]) for cause, status in _IGNORED.items()},
             refits=self.model.refits,
             drifts=self.ranker.drift.alarms,
@@ -118,6 +155,9 @@ class State(Struct):
         self.policy.reserve(events)
         for each in self.posts.ids, self.links.ids, self.ties.slab, self.ties.table:
             each.reserve(events)
+        if self.ties.dormant.source_of.size:  # a tie wakes with its links
+            self.spare_ids = _SPARE_IDS
+            self.links.ids.reserve(events * (1 + MOST_IDS) + _SPARE_IDS)
 
 
 def _bits(numbers: Iterable[int]) -> int:

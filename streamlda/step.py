@@ -117,7 +117,8 @@ class Stepper:
     def _affinities(self, labels: Array) -> Array:
         values = np.zeros(len(labels))
         if len(labels):
-            pair_affinities(self._blender, labels["source"].copy(), labels["target"].copy(), values)
+            rows = labels["source"].copy(), np.maximum(labels["target"], 0)
+            pair_affinities(self._blender, *rows, values)
         return values
 
     def _fold_in(

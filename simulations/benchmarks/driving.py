@@ -10,14 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from streamlda import Engine
-from streamlda.kernels.slabs import Slab
 from streamlda.kernels.structs import Array
 from streamlda.simulations.stream import simulate
-from streamlda.store.tokens import CHUNK
 
 STEP = 100
-_KEY_BYTES = 27  # a hash table's 12-byte slots are between a third and two thirds full
-_NAME_BYTES = 72  # a short Python string, and its place in a list
 
 
 class Stretch(NamedTuple):
@@ -45,26 +41,13 @@ def peak_memory() -> int:
     return peak if sys.platform == "darwin" else 1024 * peak
 
 
-def _row_bytes(slab: Slab) -> int:
-    return sum(getattr(*column)[:1].nbytes for column in [(slab, "steps"), *slab._columns])
-
-
 def bytes_each(engine: Engine) -> dict[str, float]:
-    """The sizing formula, read off the engine's columns. The keys are those of `Stats.held`."""
-    state = engine._state
-    chunk = _row_bytes(state.tokens.slab)
-    return {
-        "users": _row_bytes(state.users.slab) + _KEY_BYTES + _NAME_BYTES,
-        "words": _row_bytes(state.vocabulary.slab) + _KEY_BYTES,
-        "tokens": chunk / CHUNK,
-        "posts": _row_bytes(state.posts.ids.slab) + _KEY_BYTES + chunk / 2,
-        "links": _row_bytes(state.links.ids.slab) + _KEY_BYTES,
-        "ties": _row_bytes(state.ties.slab) + _KEY_BYTES,
-    }
+    return engine._state.bytes_each()
 
 
 def predicted_memory(engine: Engine) -> float:
-    return sum(bytes_each(engine)[name] * held for name, held in engine.stats().held.items())
+    stats, each = engine.stats(), bytes_each(engine)
+    return sum(each[name] * held for name, held in stats.held.items()) + stats.dormant["bytes"]
 
 
 def warm_memory() -> int:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import chain, compress, islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from streamlda.topics.profiles import ONE
 Id = str | int
 
 _PROFILE_WORDS = 20
+_TIES_AT_ONCE = 10_000  # that become Python objects
 _REASONS, _SHARED_TOPICS, _WORDS_PER_TOPIC = 10, 3, 6  # as many as a reader takes in
 _LEAST_SHARED = 0.02  # of both users' text, for a topic to be given as a reason
 
@@ -43,21 +44,24 @@ class Describer:
         """Every topic, by number, with its most telling words."""
         return Rows(self._state.model.describe(words))
 
-    def users(self, items: bool = True) -> list[str]:
-        """Every id; or without `items`, only the people."""
-        sorts, names = self._state.policy.sorts, self._directory.names
-        is_wanted = (sorts.items >> sorts.of_user.astype(np.int64) & 1 == 0) | items
-        return list(filter(None, compress(names, is_wanted.tolist())))
+    def users(self, items: bool = True, dormant: bool = True) -> list[str]:
+        """Every id; or without `items`, only the people; or without `dormant`, only the active."""
+        state, users = self._state, self._everyone(dormant)
+        sorts, kept = state.policy.sorts, state.users.dormant.rows["sort"]
+        own = np.r_[sorts.of_user[users[users > 0]], kept[-users[users < 0]]].astype(np.int64)
+        return state.names(users[(sorts.items >> own & 1 == 0) | items])
 
     def knows(self, user: Id) -> bool:
-        return self._state.users.find(user) != 0
+        return self._state.users.number(user) != 0
 
     def may_show(self, user: Id, to: Id = "") -> bool:
         """Whether the user is known, has not opted out, and is in no block with the reader."""
         return bool(self._allowed(to, self._rows([user]), suggesting=False))
 
     def handle(self, user: Id) -> str | None:
-        return self._directory.handles.get(self._state.users.find(user))
+        if (number := self._state.users.number(user)) < 0:
+            return self._state.users.dormant.read(np.array([-number], np.int32))[0][1]
+        return self._directory.handles.get(number)
 
     def find(self, text: str, limit: int = 10) -> list[str]:
         """Users whose id or handle holds `text` in any letter case, exact matches first.
@@ -81,9 +85,10 @@ class Describer:
         return self._directory.names[author] if author else None
 
     def profile(self, user: Id) -> Profile | None:
-        state, row = self._state, self._state.users.find(user)
-        if not row:
+        state, number = self._state, self._state.users.number(user)
+        if not number:
             return None
+        row = max(number, 0)
         clique = state.tokens.counts.clique_of[row]
         members, named = state.cliques.members, partial(self._allowed, user, suggesting=False)
         return Profile(
@@ -94,27 +99,28 @@ class Describer:
                 (state.model.profiles.topics[row, : self._settings.topics] / ONE) ** 2
             ).tolist(),
             words=own_words(state.tokens, row, _PROFILE_WORDS),
-            out_degree=int(state.ties.outgoing.ends[row, LENGTH]),
-            in_degree=int(state.ties.incoming.ends[row, LENGTH]),
-            links_to=named(state.ties.targets[row]["user"]),
-            linked_from=named(state.ties.sources[row]["user"]),
+            out_degree=state.ties.degree(number, ties.OUT),
+            in_degree=state.ties.degree(number, ties.IN),
+            links_to=named(state.ties.contacts(number, ties.OUT)),
+            linked_from=named(state.ties.contacts(number, ties.IN)),
             clique_size=max(int(members.ends[clique, LENGTH]), 1),
-            clique=named(list(islice(members.walk(clique), 50)) or [row]),
+            clique=named(list(islice(members.walk(clique), 50)) or [number]),
         )
 
     def ties(self) -> Iterator[Tie]:
         """As they are now, whatever is learned while they are gone through."""
-        names, bits = self._directory.names.copy(), self._directory.kinds.copy()
-        rows = self._state.ties.rows
-        held = rows[rows["source"] != 0][["source", "target", "links", "kinds"]]
+        held, bits = self._state.ties.copy(), self._directory.kinds.copy()
+        users = self._everyone()
+        names = dict(zip(users.tolist(), self._state.names(users), strict=True))
         return (
             Tie(names[source], names[target], links, [k for k in bits if kinds >> bits[k] & 1])
-            for source, target, links, kinds in held.tolist()
+            for start in range(0, len(held), _TIES_AT_ONCE)
+            for source, target, links, kinds in held[start : start + _TIES_AT_ONCE].tolist()
         )
 
     def tied(self, source: Id, target: Id, kind: str | None = None) -> bool:
-        tie = ties.find(self._state.ties, *self._rows([source, target]).tolist())
-        kinds, known = int(self._state.ties.rows["kinds"][tie]), self._directory.kinds
+        kinds = ties.kinds_between(self._state.ties, *self._rows([source, target]).tolist())
+        known = self._directory.kinds
         return bool(kinds if kind is None else kind in known and kinds >> known[kind] & 1)
 
     def cliques(self) -> Groups:
@@ -126,10 +132,15 @@ class Describer:
         several = (each for each in found.values() if len(each) > 1)
         return Groups(sorted(several, key=len, reverse=True))
 
+    def _everyone(self, dormant: bool = True) -> Array:
+        active = np.flatnonzero(self._state.users.keys).astype(np.int32)
+        return np.append(active, -self._state.users.dormant.asleep()) if dormant else active
+
     def _rows(self, users: Iterable[Id]) -> Array:
+        """Their numbers, which are negative for the dormant."""
         if isinstance(users, str):
             raise TypeError(f"expected several ids, such as [{users!r}], but got one string")
-        return np.fromiter(map(self._state.users.find, users), np.int32)
+        return np.fromiter(map(self._state.users.number, users), np.int32)
 
     def _shown(self, reader: Id, rows: Array | list[int], suggesting: bool) -> Array:
         """With 0 for each whom the policy keeps from being suggested, or named, to the reader."""
@@ -138,8 +149,8 @@ class Describer:
         return users
 
     def _allowed(self, reader: Id, rows: Array | list[int], suggesting: bool = True) -> list[str]:
-        shown = self._shown(reader, rows, suggesting).tolist()
-        return [self._directory.names[user] for user in shown if user]
+        shown = self._shown(reader, rows, suggesting)
+        return self._state.names(shown[shown != 0])
 
     def _shared_topics(self, pair: Array, draft: Draft) -> list[Topic]:
         """A draft, if there is one, stands for the first of the pair."""
@@ -157,15 +168,8 @@ class Describer:
 
     def _shared_contacts(self, reader: Id, pair: Array) -> list[str]:
         graph, ends = self._state.ties, pair.tolist()
-        latest = {
-            int(user): None
-            for end in ends
-            for side in (graph.targets, graph.sources)
-            for user in side[end]["user"]
-        }
-        shared = [
-            user
-            for user in latest
-            if all(ties.find(graph, end, user) or ties.find(graph, user, end) for end in ends)
-        ]
+        sides = ties.OUT, ties.IN
+        latest = {user: None for end in ends for way in sides for user in graph.contacts(end, way)}
+        kinds = partial(ties.kinds_between, graph)
+        shared = [one for one in latest if all(kinds(end, one) or kinds(one, end) for end in ends)]
         return self._allowed(reader, shared)[:_REASONS]

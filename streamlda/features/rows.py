@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from streamlda.features import activity, counters, layout
+from streamlda.features import activity, counters, dormant, layout
 from streamlda.features.draft import Draft
 from streamlda.features.keywords import KEYWORDS
 from streamlda.features.layout import (
@@ -23,6 +23,7 @@ from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, routine, unrolled
 from streamlda.kernels.jit.vectors import LANES, Vector, load, store
 from streamlda.kernels.structs import Array
+from streamlda.store.users import row_of
 from streamlda.topics import profiles, regression
 
 MOST_VALUE = 63.0  # of any input, either way: the replay buffer keeps them in 16 bits
@@ -43,7 +44,7 @@ _of_draft, _of_sharpness = _writer(layout.DRAFT, "draft"), _writer(layout.DRAFT,
 def cheap(features: FeatureStore, gains: Array, user: int, retrieved: Array, start: int) -> Vector:
     """One vector of what the pre-ranker sees: the counters, then the retrieved features."""
     if start < counters.WIDTH:
-        values = activity.decayed(features.activity, user, start)
+        values = activity.decayed(features.activity, row_of(user), start)
     else:
         values = load(retrieved, start - counters.WIDTH)
     return vectors.rough_log2(1 + values * load(gains, start))
@@ -59,9 +60,11 @@ def lay_out_source(features: FeatureStore, pair: Pair, scale: float) -> None:
 
 @routine
 def of_source(features: FeatureStore, gains: Array, source: int, row: Array) -> None:
-    _of_source(row, features, source)
+    _of_source(row, features, row_of(source))
+    if source < 0:
+        dormant.of_source(features, source, row)
     for start in range(0, counters.WIDTH, LANES):
-        counts = activity.decayed(features.activity, source, start)
+        counts = activity.decayed(features.activity, row_of(source), start)
         store(row, SOURCE_WIDTH - counters.WIDTH + start, counts)
     for start in range(0, SOURCE_WIDTH, LANES):
         store(row, start, _transformed(load(row, start), gains, WIDTH + start))
@@ -90,7 +93,7 @@ def of_draft(
 ) -> None:
     """All but the sharpness."""
     store(row, 0, load(matched, 0))
-    _of_draft(row, features, draft, target)
+    _of_draft(row, features, draft, row_of(target))
     for start in range(0, SHARPNESS_AT, LANES):
         store(row, start, _transformed(load(row, start), gains, DRAFT_AT + start))
 
@@ -115,7 +118,7 @@ def _transformed(values: Vector, gains: Array, start: int) -> Vector:
 @inline
 def fetch(features: FeatureStore, source: int, target: int) -> None:
     """Start loading what is read of a target. This only saves time, so it need not be complete."""
-    texts, graph = features.profiles, features.ties
+    texts, graph, target = features.profiles, features.ties, row_of(target)
     vectors.prefetch(features.activity.histories, target)
     vectors.fetch(features.activity.histories[target].moments, 1)  # the record's second line
     vectors.prefetch(features.standing.accounts, target)

@@ -11,8 +11,8 @@ import numpy as np
 
 from streamlda.features.activity import Activity
 from streamlda.kernels.jit.compiler import inline, routine
-from streamlda.kernels.slabs import Slab
 from streamlda.kernels.structs import Struct, record
+from streamlda.store.users import Users
 
 # All are in new links to accounts of no standing, which cost 1 each.
 _FREE = 3.0  # more than most real newcomers make before someone links to them
@@ -27,16 +27,21 @@ _ACCOUNT = record(earned=np.float32, spent=np.float32)
 
 
 class Standing(Struct):
-    def __init__(self, users: Slab, activity: Activity) -> None:
+    def __init__(self, users: Users, activity: Activity) -> None:
+        self.dormant = users.dormant
         self.activity = activity
-        self.accounts = users.column(self, "accounts", _ACCOUNT)
+        self.accounts = users.slab.column(self, "accounts", _ACCOUNT)
 
 
 @inline
 def _of(standing: Standing, user: int) -> float:
     joined_at = standing.activity.histories[user].joined_at
-    age = (standing.activity.clock.seq - joined_at) / (joined_at + 1)
-    return float(standing.accounts[user].earned + _FOR_AGE * age)
+    return _with_age(standing, standing.accounts[user].earned, joined_at)
+
+
+@inline
+def _with_age(standing: Standing, earned: float, joined_at: int) -> float:
+    return float(earned + _FOR_AGE * ((standing.activity.clock.seq - joined_at) / (joined_at + 1)))
 
 
 @inline
@@ -48,8 +53,15 @@ def _trust(standing: Standing, user: int) -> float:
 @inline
 def _credibility(standing: Standing, user: int) -> float:
     """The share of the user's linking that their standing covers."""
-    spent = float(standing.accounts[user].spent)
-    return 1.0 if spent <= _FREE else min((_FREE + _of(standing, user)) / spent, 1.0)
+    if user >= 0:
+        account, joined_at = standing.accounts[user], standing.activity.histories[user].joined_at
+        earned, spent = account.earned, float(account.spent)
+    else:
+        kept = standing.dormant.rows[-user]
+        earned, spent, joined_at = kept.earned, float(kept.spent), kept.joined_at
+    if spent <= _FREE:
+        return 1.0
+    return min((_FREE + _with_age(standing, earned, joined_at)) / spent, 1.0)
 
 
 @inline

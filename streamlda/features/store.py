@@ -22,7 +22,7 @@ class FeatureStore(Struct):
         self.regression = regression
         self.profiles = regression.profiles
         self.activity = Activity(users.slab, ties.slab, clock)
-        self.standing = Standing(users.slab, self.activity)
+        self.standing = Standing(users, self.activity)
         self.keywords = Keywords(users.slab, regression.profiles.tokens)
         self.post_outcomes = PostOutcomes(users.slab, self.activity)
         self.embedding = GraphEmbedding(users.slab, ties, seed)

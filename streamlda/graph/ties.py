@@ -1,16 +1,23 @@
-"""The directed graph. A tie sums up all the links from one user to another."""
+"""The directed graph. A tie sums up all the links from one user to another.
+
+An active tie has a row, and both its ends have rows. `degree`, `kinds_between` and `latest` take
+the numbers of users of either tier, and see dormant ties too.
+"""
 
 import numpy as np
 
-from streamlda.kernels import linked_lists, recents, slabs, table
+from streamlda.dormant import adjacency, vertices
+from streamlda.dormant.adjacency import Adjacency
+from streamlda.kernels import linked_lists, packed_lists, recents, slabs, table
 from streamlda.kernels.jit.compiler import inline, kernel, routine
 from streamlda.kernels.linked_lists import LinkedLists
 from streamlda.kernels.slabs import USED, Slab
-from streamlda.kernels.structs import Struct, record
+from streamlda.kernels.structs import Array, Record, Struct, record, zeros
 from streamlda.kernels.table import Table
+from streamlda.store.users import Users, row_of
 
 OUT, IN = 0, 1
-CONTACTS = 24  # in each direction: three cache lines
+CONTACTS = adjacency.LATEST  # in each direction: three cache lines
 ANY_KIND = -1
 _MOST_LINKS = 2**30
 
@@ -26,7 +33,10 @@ _TIE = record(
 
 
 class Ties(Struct):
-    def __init__(self, users: Slab, modelled_kinds: int) -> None:
+    def __init__(self, people: Users, modelled_kinds: int) -> None:
+        users = people.slab
+        self.vertices = people.dormant
+        self.dormant = Adjacency(people.dormant)
         self.slab = Slab()  # like the chains, in order of last link
         self.table = Table()
         self.rows = self.slab.column(self, "rows", _TIE)
@@ -37,6 +47,26 @@ class Ties(Struct):
         self.sources = users.column(self, "sources", recents.INTERACTION, CONTACTS)
         self.modelled_kinds = modelled_kinds
         self.mutual_kinds = 0  # a link of these ties both ways
+
+    def degree(self, user: int, direction: int) -> int:
+        active = linked_lists.length(side(self, direction), row_of(user))
+        return active + dormant_degree(self, user, direction)
+
+    def contacts(self, user: int, direction: int) -> list[int]:
+        found = zeros(CONTACTS, recents.INTERACTION)
+        merge_contacts(self, user, direction, found)
+        return list(filter(None, found["user"].tolist()))
+
+    def copy(self) -> Array:
+        """The source, target, links and kinds of every tie in both tiers."""
+        fields = ["source", "target", "links", "kinds"]
+        active = self.rows[self.rows["source"] != 0]
+        sources, targets, summaries = self.dormant.ties()
+        known, summed = self.vertices.rows, self.dormant.summaries
+        numbers = np.where(known["is_awake"], known["row"], -np.arange(len(known), dtype=np.int32))
+        dormant = numbers[sources], numbers[targets], *(summed[f][summaries] for f in fields[2:])
+        columns = [np.append(active[f], more) for f, more in zip(fields, dormant, strict=True)]
+        return np.rec.fromarrays(columns)
 
 
 @kernel
@@ -60,13 +90,71 @@ def far_end(ties: Ties, tie: int, direction: int) -> int:
 
 
 @inline
-def degree(ties: Ties, user: int, direction: int) -> int:
+def active_degree(ties: Ties, user: int, direction: int) -> int:
     return linked_lists.length(side(ties, direction), user)
+
+
+@kernel
+def dormant_degree(ties: Ties, user: int, direction: int) -> int:
+    vertex = vertices.of_number(ties.vertices, user)
+    if direction == OUT:
+        return packed_lists.length(ties.dormant.outgoing, vertex)
+    return packed_lists.length(ties.dormant.incoming, vertex)
+
+
+@inline
+def degree(ties: Ties, user: int, direction: int) -> int:
+    if not vertices.exist(ties.vertices):
+        return active_degree(ties, user, direction)
+    return active_degree(ties, row_of(user), direction) + dormant_degree(ties, user, direction)
 
 
 @inline
 def total_degree(ties: Ties, user: int) -> int:
     return degree(ties, user, OUT) + degree(ties, user, IN)
+
+
+@kernel
+def kinds_between(ties: Ties, source: int, target: int) -> int:
+    kinds = ties.rows[find(ties, row_of(source), row_of(target))].kinds
+    return int(kinds or dormant_summary(ties, source, target).kinds)
+
+
+@inline
+def dormant_summary(ties: Ties, source: int, target: int) -> Record:
+    if not vertices.exist(ties.vertices):
+        return ties.dormant.summaries[0]
+    ends = vertices.of_number(ties.vertices, source), vertices.of_number(ties.vertices, target)
+    return adjacency.summary(ties.dormant, *ends)
+
+
+@inline
+def latest(ties: Ties, user: int, direction: int, most: int, spare: Array) -> Array:
+    """The user's latest contacts, as in `recents`. They may be written to `spare`."""
+    contacts = ties.targets if direction == OUT else ties.sources
+    if not vertices.exist(ties.vertices):
+        return contacts[user, :most]
+    merge_contacts(ties, user, direction, spare[:most])
+    return spare[:most]
+
+
+@kernel
+def merge_contacts(ties: Ties, user: int, direction: int, found: Array) -> None:
+    """Fill `found` with the active ones, then the dormant, which have no seq, then zeros."""
+    contacts = (ties.targets if direction == OUT else ties.sources)[row_of(user)]
+    vertex, count = vertices.of_number(ties.vertices, user), 0
+    while count < len(found) and contacts[count].user:
+        found[count] = contacts[count]
+        count += 1
+    targets = packed_lists.of(ties.dormant.outgoing, vertex)
+    sources = packed_lists.of(ties.dormant.incoming, vertex)
+    place = len(targets) if direction == OUT else len(sources)
+    for contact in found[count:]:
+        place -= 1
+        contact.user = contact.seq = 0
+        if place >= 0:
+            other = targets[place].vertex if direction == OUT else sources[place].vertex
+            contact.user = vertices.number(ties.vertices, other)
 
 
 @inline

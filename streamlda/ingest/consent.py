@@ -2,7 +2,9 @@
 
 import math
 
+from streamlda.dormant import vertices
 from streamlda.graph import ties
+from streamlda.ingest import waking
 from streamlda.ingest.id_conflicts import identity
 from streamlda.kernels import linked_lists, table
 from streamlda.kernels.jit.compiler import inline, routine
@@ -17,7 +19,7 @@ from streamlda.store.batch import OF_USER, ON_LIST
 
 @routine
 def admit(state: State, key: int) -> int:
-    """The user's row, made if need be. If they had been forgotten, they are back."""
+    """The user's row, made if need be. If they were dormant or forgotten, they are back."""
     is_new, erasures = not table.find(state.users.table, key), state.policy.erasures
     user = users.admit(state.users, key)
     if is_new:
@@ -27,6 +29,9 @@ def admit(state: State, key: int) -> int:
             if erasures.times[erasure] == math.inf:
                 erasures.times[erasure] = state.clock.time
         rules.mark(state.policy, user)
+        vertex = vertices.find(state.users.dormant, key)
+        if vertex:
+            waking.wake_user(state, vertex, user)
     return user
 
 
@@ -71,6 +76,9 @@ def withdraw(state: State, key: int) -> None:
     user = table.find(state.users.table, key)
     if user:
         queues.invalidate(state.publisher.queues, user, queues.URGENT)
+    vertex = vertices.find(state.users.dormant, key)
+    if vertex:
+        queues.invalidate_vertex(state.publisher.queues, vertex)
 
 
 @routine
@@ -84,9 +92,9 @@ def set_dismissed(state: State, source: int, target: int, dismissed: bool, time:
 @routine
 def unfollowed(state: State, source_key: int, target_key: int, kind: int, time: float) -> None:
     """A link was deleted. If it was the source's only follow of the target, that says no."""
-    source = table.find(state.users.table, source_key)
-    tie = ties.find(state.ties, source, table.find(state.users.table, target_key))
-    if target_key and (state.policy.follows & ~state.ties.rows[tie].kinds) >> kind & 1:
+    source, target = users.number(state.users, source_key), users.number(state.users, target_key)
+    kinds = ties.kinds_between(state.ties, source, target)
+    if target_key and (state.policy.follows & ~kinds) >> kind & 1:
         set_dismissed(state, source_key, target_key, True, time)
 
 

@@ -1,13 +1,18 @@
-"""Keeps the state within its budgets. The oldest go first, unless someone is hogging."""
+"""Keeps the state within its budgets. The oldest go first, unless someone is hogging.
 
+Users and ties go to the dormant tier, and are erased only when that is full too.
+"""
+
+from streamlda.dormant import footprint, vertices
 from streamlda.graph import ties
-from streamlda.ingest import consent, removal
+from streamlda.ingest import consent, sleeping
 from streamlda.kernels import linked_lists
 from streamlda.kernels.jit.compiler import inline, routine
 from streamlda.kernels.linked_lists import LinkedLists
 from streamlda.kernels.slabs import ASIDE, USED
 from streamlda.policy import blocks
-from streamlda.state import BUDGETS, State
+from streamlda.sizing import BUDGETS
+from streamlda.state import State
 from streamlda.store import id_index, links, posts
 from streamlda.text import vocabulary
 
@@ -19,7 +24,8 @@ _FEWEST_ASIDE = 1000  # so that a tiny budget still knows a redelivery
 
 
 @routine
-def expire(state: State) -> None:
+def expire(state: State) -> bool:
+    """Return False if it must be called again, once the dormant tier has reserved room."""
     _find_hogs(state)
     budgets, users = state.budgets, state.users
     while linked_lists.length(users.slab, USED) > budgets[_USERS]:
@@ -29,7 +35,8 @@ def expire(state: State) -> None:
             if flooded
             else linked_lists.oldest(users.slab, USED)
         )
-        removal.erase_user(state, user)
+        if not sleeping.sleep_user(state, user):
+            return False
         state.expired[_USERS] += 1
 
     slab = state.posts.ids.slab
@@ -46,24 +53,33 @@ def expire(state: State) -> None:
         tie = (
             tie or _hogged(state, _TIES_IN, state.ties.incoming) or linked_lists.oldest(slab, USED)
         )
-        while linked_lists.oldest(state.links.by_tie, tie):
-            expire_link(state, linked_lists.oldest(state.links.by_tie, tie))
-        row = state.ties.rows[tie]
-        back, mutual = (
-            ties.find(state.ties, row.target, row.source),
-            row.kinds & state.ties.mutual_kinds,
-        )
-        removal.set_kinds(state, tie, 0)
-        if back and mutual:
-            removal.unlink(state, back, mutual)
+        if not sleeping.sleep_tie(state, tie):
+            return False
         state.expired[_TIES] += 1
 
     slab = state.links.ids.slab
     while linked_lists.length(slab, USED) > budgets[_LINKS]:
         link = _hogged(state, _LINKS, state.links.by_source)
-        expire_link(state, link or linked_lists.oldest(slab, USED))
+        link = link or linked_lists.oldest(slab, USED)
+        if not sleeping.is_follow_with_id(state, link):
+            expire_link(state, link)
+        elif sleeping.sleep_tie(state, state.links.rows[link].tie):
+            state.expired[_TIES] += 1
+        else:
+            return False
     while linked_lists.length(slab, ASIDE) > max(budgets[_LINKS] // _ASIDE, _FEWEST_ASIDE):
         id_index.drop(state.links.ids, linked_lists.oldest(slab, ASIDE))
+    return True
+
+
+@routine
+def erase_oldest(state: State) -> None:
+    """Past the dormant tier's memory: those dormant longest; failing those, the others' ties."""
+    slab = state.users.dormant.slab
+    while footprint.bytes_with(state.ties.dormant, 0, 0) > state.dormant_bytes:
+        vertex = linked_lists.oldest(slab, vertices.ASLEEP)
+        sleeping.erase(state, vertex or linked_lists.oldest(slab, vertices.AWAKE))
+        state.erased += 1
 
 
 @routine
@@ -88,12 +104,8 @@ def expire_wishes(state: State) -> None:
 
 @routine
 def expire_link(state: State, link: int) -> None:
-    """The link can no longer be deleted by its id, but its tie remembers it."""
-    row = state.links.rows[link]
-    state.links.expired_kinds[row.tie] |= 1 << row.kind
+    links.expire(state.links, link)
     state.expired[_LINKS] += 1
-    links.empty(state.links, link)
-    id_index.drop(state.links.ids, link)
 
 
 @routine
@@ -104,8 +116,7 @@ def _expire_post(state: State, post: int) -> None:
     state.expired[_TOKENS] += state.posts.rows[post].tokens
     posts.empty(state.posts, post)
     state.expired[_WORDS] += words - vocabulary.size(state.vocabulary)
-    while linked_lists.newest(state.links.by_post, post):
-        links.leave_post(state.links, linked_lists.newest(state.links.by_post, post))
+    links.release_post(state.links, post)
     id_index.drop(state.posts.ids, post)
 
 
@@ -127,7 +138,7 @@ def _share(state: State, budget: int, user: int) -> int:
         return linked_lists.length(state.posts.by_author, user)
     if budget == _LINKS:
         return linked_lists.length(state.links.by_source, user)
-    return ties.degree(state.ties, user, ties.OUT if budget == _TIES else ties.IN)
+    return ties.active_degree(state.ties, user, ties.OUT if budget == _TIES else ties.IN)
 
 
 @routine

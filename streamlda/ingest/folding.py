@@ -2,7 +2,8 @@
 
 import math
 
-from streamlda.ingest import consent, expiry, linking, observe, removal
+from streamlda.dormant import vertices
+from streamlda.ingest import consent, expiry, linking, observe, removal, sleeping
 from streamlda.ingest.id_conflicts import identity
 from streamlda.kernels import linked_lists, table
 from streamlda.kernels.jit.compiler import kernel, routine
@@ -59,7 +60,8 @@ def fold(state: State, events: Array, text: Array, text_ends: Array, notes: Arra
         state.statuses[event.status] += 1
     sorts.judge(state.policy.sorts)
     expiry.expire_wishes(state)
-    expiry.expire(state)
+    state.ties.dormant.is_short = not expiry.expire(state)
+    expiry.erase_oldest(state)
     return tokens
 
 
@@ -128,6 +130,8 @@ def _account(state: State, event: Record, note: Array) -> None:
 @routine
 def _delete(state: State, event: Record) -> None:
     """An unknown id is remembered too, as its event may yet come."""
+    if event.kind == batch.LINK:
+        linking.wake_link(state, event.id)
     held = state.posts.ids if event.kind == batch.POST else state.links.ids
     row = id_index.claim(held, event.id ^ _DELETED_BLOCK * (event.kind == batch.BLOCK))
     if held.rows[row].deleted:
@@ -154,6 +158,9 @@ def _forget(state: State, event: Record) -> None:
     user = table.find(state.users.table, event.actor)
     if user:
         removal.erase_user(state, user)
+    vertex = vertices.find(state.users.dormant, event.actor)
+    if vertex:
+        sleeping.erase(state, vertex)
 
 
 @kernel
@@ -169,9 +176,11 @@ def set_attribute(state: State, user: int, column: int, value: int, time: float)
 
 @kernel
 def release_departed(state: State, departed: Array) -> int:
-    """Free the rows of the users who have left; list them in `departed`, and return how many."""
+    """Free the rows of those who have left. List each row and its vertex; return how many."""
     count = linked_lists.length(state.users.slab, ASIDE)
     for place in range(count):
-        departed[place] = user = linked_lists.oldest(state.users.slab, ASIDE)
+        user = linked_lists.oldest(state.users.slab, ASIDE)
+        departed[0, place], departed[1, place] = user, state.users.dormant.of_row[user]
+        sleeping.keep_summary(state, user)
         publisher.release_row(state.publisher, user)
     return count

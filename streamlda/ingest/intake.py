@@ -11,6 +11,7 @@ from streamlda.kernels.structs import Array
 from streamlda.policy.filters import value_key
 from streamlda.state import State
 from streamlda.store.batch import ACCOUNT, ACTOR, FOLDED, NEW_TIE, OTHER
+from streamlda.store.users import WOKE
 from streamlda.text.segmentation import segmented
 
 STEP = 100  # events; fewer cost more in Python, and more leave the ranker staler
@@ -52,6 +53,9 @@ class Folded:
         state.reserve(len(events), len(text))
         notes, seq = np.zeros((3, len(events)), np.int32), state.clock.seq
         self.tokens = folding.fold(state, rows, text, ends, notes)
+        while state.ties.dormant.is_short:
+            state.ties.dormant.reserve()
+            folding.fold(state, rows[:0], text, ends, notes)
         self.events = state.clock.seq - seq
         self.changed = bool(self.events or state.users.touched.count)
         self.new_ties = notes[NEW_TIE]
@@ -64,7 +68,7 @@ class Folded:
 
 def _name(state: State, events: Sequence[Event], rows: Array, notes: Array) -> None:
     names = state.directory.names
-    names += [""] * (len(state.users.keys) - len(names))
+    name_woken(state)
     for end, users in enumerate(notes[:NEW_TIE].tolist()):
         for event, user in zip(events, users, strict=True):
             if user and not names[user]:
@@ -82,6 +86,20 @@ def _name(state: State, events: Sequence[Event], rows: Array, notes: Array) -> N
             )
 
 
+def name_woken(state: State) -> None:
+    """Give every row a place for its name, and those who have just woken their names again."""
+    directory, touched, dormant = state.directory, state.users.touched, state.users.dormant
+    directory.names += [""] * (len(state.users.keys) - len(directory.names))
+    if not dormant.table.size:
+        return
+    rows = touched.users[: touched.count]
+    rows = rows[touched.changes[rows] & WOKE != 0]
+    for row, (name, handle) in zip(rows.tolist(), dormant.read(dormant.of_row[rows]), strict=True):
+        directory.names[row] = name
+        if handle is not None:
+            directory.handles[row] = handle
+
+
 def _describe(state: State, user: int, account: Account, time: float) -> None:
     if not user:
         return
@@ -95,9 +113,13 @@ def _describe(state: State, user: int, account: Account, time: float) -> None:
 
 
 def release_departed(state: State) -> None:
-    """Forget the names of those who have left, except for their tombstones."""
-    directory, departed = state.directory, np.empty(state.users.touched.count, np.int32)
-    for user in departed[: folding.release_departed(state, departed)].tolist():
-        directory.tombstones.append(directory.names[user])
+    """Those who have left get a tombstone, and the dormant take their names with them."""
+    directory, departed = state.directory, np.empty((2, state.users.touched.count), np.int32)
+    rows, vertices = departed[:, : folding.release_departed(state, departed)]
+    labels = []
+    for user in rows.tolist():
+        labels.append((directory.names[user], directory.handles.pop(user, None)))
         directory.names[user] = ""
-        directory.handles.pop(user, None)
+    if labels:
+        directory.tombstones += [name for name, _ in labels if name]
+        state.users.dormant.write(vertices, labels)

@@ -1,7 +1,8 @@
 """Applies links, and the events that retract them. A mutual kind is two links, one each way."""
 
+from streamlda.dormant import adjacency
 from streamlda.graph import ties
-from streamlda.ingest import consent, expiry, observe, removal
+from streamlda.ingest import consent, expiry, observe, removal, waking
 from streamlda.ingest.id_conflicts import identity
 from streamlda.kernels import linked_lists, table
 from streamlda.kernels.jit.compiler import inline, routine
@@ -33,7 +34,7 @@ def link(state: State, event: Record, note: Array) -> None:
     if held and not state.links.ids.rows[held].identity:  # its delete came first
         state.links.ids.rows[held].identity = identity(event)
         consent.unfollowed(state, event.actor, target_key, event.kind, event.time)
-    if held or carrier_gone:
+    if held or carrier_gone or adjacency.source_of(state.ties.dormant, event.id):
         event.status = REDELIVERED
     elif not target_key:
         event.status = UNKNOWN_TARGET_POST
@@ -62,6 +63,7 @@ def link(state: State, event: Record, note: Array) -> None:
 @routine
 def _tie(state: State, event: Record, key: int, source: int, target: int, is_quiet: bool) -> int:
     """Add one link, which is no activity if quiet. Return its tie, if that is new to the model."""
+    waking.wake_tie(state, source, target)
     if event.past:
         tie = ties.strengthen_in_the_past(state.ties, source, target)
     else:
@@ -102,25 +104,53 @@ def _way_back(key: int) -> int:
 
 @routine
 def unlink(state: State, event: Record) -> None:
-    source = table.find(state.users.table, event.actor)
-    tie = ties.find(state.ties, source, table.find(state.users.table, event.other))
-    kinds = 0 if event.kind == batch.UNKNOWN_KIND else state.ties.rows[tie].kinds & 1 << event.kind
+    source, target = users.number(state.users, event.actor), users.number(state.users, event.other)
+    kind = 0 if event.kind == batch.UNKNOWN_KIND else 1 << event.kind
     # An unlink has no id. Sent again, it must not undo a link that was made since.
     key = scramble(identity(event) << 32 ^ batch.time_key(event))
-    if id_index.find(state.links.ids, key) and event.time < state.ties.rows[tie].time:
+    if id_index.find(state.links.ids, key) and event.time < _linked_at(state, source, target):
         event.status = REDELIVERED
         return
     clock.tick(state.clock, event.time, event.actor)
     consent.set_dismissed(state, event.actor, event.other, True, event.time)
-    if kinds:
+    if ties.kinds_between(state.ties, source, target) & kind:
         id_index.remember(state.links.ids, key)
-        removal.unlink(state, tie, kinds)
+        tie = _woken(state, event.actor, event.other)
+        source, target = state.ties.rows[tie].source, state.ties.rows[tie].target
+        removal.unlink(state, tie, kind)
         users.touch(state.users, source, users.RETRACTED)
-    if event.kind != batch.UNKNOWN_KIND and state.ties.mutual_kinds >> event.kind & 1:
+    if state.ties.mutual_kinds & kind:
         consent.set_dismissed(state, event.other, event.actor, True, event.time)
-        back = ties.find(state.ties, table.find(state.users.table, event.other), source)
-        if back:
-            removal.unlink(state, back, 1 << event.kind)
+        if ties.kinds_between(state.ties, target, source):
+            removal.unlink(state, _woken(state, event.other, event.actor), kind)
+
+
+@inline
+def _linked_at(state: State, source: int, target: int) -> float:
+    """The time of the pair's last link. For a dormant tie, the latest that it can be."""
+    if ties.dormant_summary(state.ties, source, target).kinds:
+        return state.clock.time
+    tie = ties.find(state.ties, users.row_of(source), users.row_of(target))
+    return float(state.ties.rows[tie].time)
+
+
+@routine
+def _woken(state: State, source_key: int, target_key: int) -> int:
+    """The row of a tie that exists. If need be it wakes, and its two users with it."""
+    source = table.find(state.users.table, source_key) or consent.admit(state, source_key)
+    target = table.find(state.users.table, target_key) or consent.admit(state, target_key)
+    waking.wake_tie(state, source, target)
+    return ties.find(state.ties, source, target)
+
+
+@routine
+def wake_link(state: State, key: int) -> None:
+    """If the link with this id is dormant, wake its tie, and that of its other half."""
+    dormant, known = state.ties.dormant, state.users.dormant.rows
+    for half in key, _way_back(key) * (state.ties.mutual_kinds != 0):
+        source = adjacency.source_of(dormant, half)
+        if source:
+            _woken(state, known[source].key, known[adjacency.target_of(dormant, source, half)].key)
 
 
 @routine

@@ -77,6 +77,7 @@ def delete_post(state: State, post: int) -> None:
 
 @routine
 def erase_user(state: State, user: int) -> None:
+    """From the active tier."""
     while linked_lists.oldest(state.posts.by_author, user):
         delete_post(state, linked_lists.oldest(state.posts.by_author, user))
     for direction in OUT, IN:

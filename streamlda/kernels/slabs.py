@@ -22,6 +22,17 @@ def _address_space_is_limited() -> bool:
     return any(resource.getrlimit(limit)[0] != resource.RLIM_INFINITY for limit in limits)
 
 
+def room_for(rows: int, expected: int) -> int:
+    """Memory costs nothing until it is touched, so arrays are given far more than they need.
+
+    Their last move is then at a small fraction of the expected size.
+    """
+    room, leap = expected, 2 if _address_space_is_limited() else 64
+    while room // leap >= rows:
+        room //= leap
+    return room
+
+
 class _Spans(Scratch):
     def __init__(self) -> None:
         self.rows = zeros((0, 2), np.int64)  # each column's address, and its bytes per row
@@ -40,6 +51,10 @@ class Slab(Struct):
     def __len__(self) -> int:
         return int(self.ends[USED, LENGTH])
 
+    @property
+    def row_bytes(self) -> int:
+        return sum(getattr(*column)[:1].nbytes for column in [(self, "steps"), *self._columns])
+
     def column(self, owner: Struct, name: str, dtype: DTypeLike, *width: int) -> Array:
         """An array with a row for each of the slab's, for `owner` to keep as attribute `name`."""
         self._columns.append((owner, name))
@@ -57,11 +72,7 @@ class Slab(Struct):
             _free_from(self, before)
 
     def resize(self, rows: int) -> None:
-        # Memory costs nothing until it is touched, so columns are given far more than they need.
-        # Their last move is then at a small fraction of the expected size.
-        room, leap = self._expected, 2 if _address_space_is_limited() else 64
-        while room // leap >= rows:
-            room //= leap
+        room = room_for(rows, self._expected)
         for owner, name in (self, "steps"), *self._columns:
             setattr(owner, name, lengthened(getattr(owner, name), rows, room))
         columns = [getattr(owner, name) for owner, name in self._columns]
@@ -73,15 +84,17 @@ class Lookup(Scratch):
     """A value for each row of a slab, all zero between uses.
 
     Unlike a column it is unknown to the slab, so a reader can make one. Call `fit` before use.
+    The rows of a second slab, if there is one, are found by negative indexes.
     """
 
-    def __init__(self, slab: Slab, dtype: DTypeLike) -> None:
-        self._slab = slab
+    def __init__(self, slab: Slab, dtype: DTypeLike, negative: Slab | None = None) -> None:
+        self._slab, self._negative = slab, negative
         self.values = zeros(0, dtype)
 
     def fit(self) -> None:
-        if len(self.values) < len(self._slab.steps):
-            self.values = zeros(2 * len(self._slab.steps), self.values.dtype)
+        rows = len(self._slab.steps) + (0 if self._negative is None else len(self._negative.steps))
+        if len(self.values) < rows:
+            self.values = zeros(2 * rows, self.values.dtype)
 
 
 @routine

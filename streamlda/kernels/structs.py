@@ -17,7 +17,7 @@ Array = np.ndarray[Any, Any]
 Record = Any  # one row of a structured array
 
 _CACHE_LINE = 64
-_MOST_SET_ASIDE = 1 << 30  # bytes of address space for one column
+_MOST_SET_ASIDE = 1 << 30  # bytes of address space for one column of many
 _MOST_FIELDS = 48
 
 
@@ -29,14 +29,14 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike) -> Array:
     return memory[start : start + size].view(dtype).reshape(shape)
 
 
-def lengthened(column: Array, rows: int, room: int) -> Array:
+def lengthened(column: Array, rows: int, room: int, most_bytes: int = _MOST_SET_ASIDE) -> Array:
     """With zeros added: in place if its memory goes on far enough, else in memory for `room`."""
     memory, width, row_bytes = column.base, column.shape[1:], column.strides[0]
     assert isinstance(memory, np.ndarray)
     start = column.ctypes.data - memory.ctypes.data
     if start + rows * row_bytes <= memory.nbytes:
         return np.ndarray((rows, *width), column.dtype, memory, start)
-    room = min(room, max(_MOST_SET_ASIDE // row_bytes, 2 * rows)) if room >= rows else 2 * rows
+    room = min(room, max(most_bytes // row_bytes, 2 * rows)) if room >= rows else 2 * rows
     moved = zeros((room, *width), column.dtype)[:rows]
     moved[: len(column)] = column
     return moved

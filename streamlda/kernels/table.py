@@ -9,6 +9,7 @@ from streamlda.kernels.structs import Array, Struct, zeros
 
 _ENTRY = np.dtype([("key", np.int64), ("value", np.int32)])
 _MOST_LOAD = 0.65  # beyond it, linear probing slows sharply
+MOST_BYTES_EACH = 3 * _ENTRY.itemsize / _MOST_LOAD  # for a key, while a table is being doubled
 
 
 class Table(Struct):
@@ -23,6 +24,11 @@ class Table(Struct):
             old = self.entries
             self.entries, self.size = zeros(1 << needed.bit_length(), _ENTRY), 0
             _put_all(self, old)
+
+
+@inline
+def has_room(table: Table, count: int) -> bool:
+    return int((table.size + count) / _MOST_LOAD) < len(table.entries)
 
 
 @inline

@@ -115,6 +115,7 @@ def to_format_2(arrays: Arrays) -> tuple[str, ...]:
             "draft_",
             "next_actor.",
             "periods.",
+            "dormant.",
         ),
     )
 

@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from streamlda.errors import InvalidSetting, UnreadableState
+from streamlda.kernels.packed_lists import PackedLists
 from streamlda.kernels.slabs import Slab
 from streamlda.kernels.structs import Array, Struct, zeros
 from streamlda.persistence import migrations, realignment, schema
@@ -61,7 +62,8 @@ def _fill(state: State, arrays: Arrays, added: tuple[str, ...]) -> None:
     wanted = {name: each for name, each in schema.ARRAYS.items() if not name.startswith(added)}
     for name, saved in wanted.items():
         owner, field = _owner(state, saved)
-        if isinstance(owner, Slab) and field == "steps":  # its columns get room to grow
+        if (type(owner), field) in ((Slab, "steps"), (PackedLists, "entries")):
+            assert isinstance(owner, Slab | PackedLists)  # these get room to grow
             owner.resize(max(len(arrays[name]), 1))
         elif saved.grows:
             setattr(owner, field, zeros(len(arrays[name]), owner.array(field).dtype))

@@ -33,6 +33,14 @@ def _id_index(name: str, path: str) -> dict[str, Saved]:
     }
 
 
+def _packed(name: str, path: str, fields: str = "") -> dict[str, Saved]:
+    return {
+        f"{name}.spans": Saved(f"{path}.spans", "start length"),
+        f"{name}.entries": Saved(f"{path}.entries", fields, grows=True),
+        **_each(name, path, "top count"),
+    }
+
+
 def _wishes(name: str, path: str) -> dict[str, Saved]:
     return _id_index(f"{name}.ids", f"{path}.ids") | _each(name, path, "times owners")
 
@@ -52,6 +60,7 @@ _SNAPSHOT = "rows source logits users seq count head user"
 _HISTORY = """received_at received_new_at sent_at sent_new_at posted_at joined_at returned_at
     received_time acted_time received sent posts last_length posts_unanswered posts_since_linking
     received_since_acting moments"""
+_VERTEX = "key since joined_at acted_at received_at row earned spent is_awake sort attributes"
 
 ARRAYS = {
     "expired": Saved("expired"),
@@ -95,6 +104,19 @@ ARRAYS = {
     "ties.sources": Saved("ties.sources", _INTERACTION),
     **_lists("cliques.members", "cliques.members"),
     **_each("cliques", "cliques", "parents pivot credit counted_at"),
+    # The dormant tier
+    **_lists("dormant.slab", "users.dormant.slab"),
+    **_table("dormant.table", "users.dormant.table"),
+    "dormant.rows": Saved("users.dormant.rows", _VERTEX),
+    "dormant.of_row": Saved("users.dormant.of_row"),
+    **_packed("dormant.names", "users.dormant.names"),
+    **_packed("dormant.outgoing", "ties.dormant.outgoing", "vertex summary"),
+    **_packed("dormant.incoming", "ties.dormant.incoming", "vertex"),
+    **_packed("dormant.links", "ties.dormant.links", "vertex key identity kind"),
+    "dormant.summaries": Saved("ties.dormant.summaries", "kinds expired_kinds links ids", True),
+    **_table("dormant.summary_of", "ties.dormant.summary_of"),
+    **_table("dormant.source_of", "ties.dormant.source_of"),
+    "dormant.erased": Saved("erased"),
     # The topic model
     **_each("model", "model", "awaits_seeds fresh_tokens refit_due refits"),
     **_each("model.priors", "model.priors", "alpha base beta base_alpha base_beta tilts pins"),
@@ -167,7 +189,9 @@ DIRECTORY = names_in(
 
 # Not state: these follow from the settings, or are tuning that a later release may change.
 NOT_SAVED = {
-    "budgets",
+    *("budgets", "dormant_bytes", "spare_ids", "ties.dormant.is_short"),
+    *(f"ties.dormant.{name}.wanted" for name in ("outgoing", "incoming", "links")),
+    "users.dormant.names.wanted",
     *("policy.follows", "policy.sorts.predicted", "policy.sorts.suggested", "ties.mutual_kinds"),
     *("policy.attributes.exposures", "publisher.exposure.readers", "publisher.exposure.share"),
     *("publisher.is_long", "publisher.matched", "publisher.published.has_rules"),

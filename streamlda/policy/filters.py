@@ -12,6 +12,7 @@ from streamlda.kernels.jit.compiler import inline, routine
 from streamlda.kernels.slabs import Lookup, Slab
 from streamlda.kernels.structs import Array, Scratch, Struct, zeros
 from streamlda.store.batch import key_of
+from streamlda.store.users import Users
 
 MAX_VALUES = 32  # that a question may accept for one attribute
 NO_LIMIT = 2**31
@@ -26,7 +27,8 @@ def value_key(column: int, value: Value | None) -> int:
 
 
 class Attributes(Struct):
-    def __init__(self, users: Slab, lists_each: int) -> None:
+    def __init__(self, people: Users, lists_each: int) -> None:
+        users, self.dormant = people.slab, people.dormant
         self.values = users.column(self, "values", np.int32, MAX_ATTRIBUTES)
         self.exposures = users.column(self, "exposures", np.int32, lists_each)  # lists that name
 
@@ -38,7 +40,7 @@ class Filter(Scratch):
         self.attributes = attributes
         self.is_on = False
         self.accepted = zeros((MAX_ATTRIBUTES, MAX_VALUES), np.int32)  # each row ends at a zero
-        self.excluded = Lookup(users, np.bool_)
+        self.excluded = Lookup(users, np.bool_, attributes.dormant.slab)
         self.list_number = 0
         self.most_exposed = NO_LIMIT
 
@@ -81,10 +83,13 @@ def accepts(own: Filter, user: int) -> bool:
 def _passes(own: Filter, user: int) -> bool:
     if own.excluded.values[user]:
         return False
+    held, dormant = own.attributes.values, own.attributes.dormant.rows
     for column, accepted in enumerate(own.accepted):
-        place, value = 0, own.attributes.values[user, column]
+        place, value = 0, held[user, column] if user >= 0 else dormant[-user].attributes[column]
         while place < MAX_VALUES and accepted[place] and accepted[place] != value:
             place += 1
         if accepted[0] and (place == MAX_VALUES or not accepted[place]):
             return False
+    if user < 0:  # the lists that name someone dormant are not counted
+        return own.most_exposed == NO_LIMIT
     return bool(own.attributes.exposures[user, own.list_number] < own.most_exposed)

@@ -16,7 +16,7 @@ from streamlda.policy.filters import Attributes
 from streamlda.policy.sorts import Sorts
 from streamlda.policy.wishes import Wishes
 from streamlda.store.clock import Clock
-from streamlda.store.users import Users
+from streamlda.store.users import Users, key_at
 
 HIDDEN = 1  # shown to nobody
 RESTRICTED = 2  # in a block, on a list, or has dismissed someone
@@ -28,8 +28,8 @@ class Policy(Struct):
 
     def __init__(self, users: Users, clock: Clock, predicted: Sequence[int]) -> None:
         self.users = users
-        self.sorts = Sorts(users.slab, predicted)
-        self.attributes = Attributes(users.slab, 1 + len(predicted))
+        self.sorts = Sorts(users, predicted)
+        self.attributes = Attributes(users, 1 + len(predicted))
         self.blocks = Blocks()
         self.erasures = Wishes(clock)  # lifted when the user returns
         self.consents = Wishes(clock)  # opt-outs by reason; the times of unblocks and attributes
@@ -54,12 +54,16 @@ def pair_key(source: int, other: int) -> int:
 @routine
 def mark(policy: Policy, user: int) -> None:
     """Work out a row's marks."""
-    key = policy.users.keys[user]
+    policy.marks[user] = _marks_of(policy, policy.users.keys[user])
+
+
+@routine
+def _marks_of(policy: Policy, key: int) -> int:
     flags = table.find(policy.flags, key)
     hidden = flags & HIDDEN or table.find(policy.reasons, key)
     forgotten = wishes.time_of(policy.erasures, key) > -math.inf
     marks = HIDDEN * (hidden != 0) | RESTRICTED * (flags >= RESTRICTED)
-    policy.marks[user] = marks | WAS_FORGOTTEN * forgotten
+    return marks | WAS_FORGOTTEN * forgotten
 
 
 @routine
@@ -88,8 +92,9 @@ def as_reader(policy: Policy, key: int) -> int:
 
 @inline
 def may_name(policy: Policy, reader: int, user: int) -> bool:
-    """Whether the user may appear in anything that is made for the reader."""
-    key, marks = policy.users.keys[user], policy.marks[user]
+    """Whether the user, of either tier, may appear in anything that is made for the reader."""
+    key = key_at(policy.users, user)
+    marks = policy.marks[user] if user >= 0 else _marks_of(policy, key)
     if not key or marks & HIDDEN:
         return False
     return not (reader and marks & RESTRICTED and blocks.between(policy.blocks, reader, key))
@@ -100,13 +105,13 @@ def may_suggest(policy: Policy, reader: int, user: int) -> bool:
     if not may_name(policy, reader, user):
         return False
     return not (
-        reader and wishes.stands(policy.dismissals, pair_key(reader, policy.users.keys[user]))
+        reader and wishes.stands(policy.dismissals, pair_key(reader, key_at(policy.users, user)))
     )
 
 
 @kernel
 def screen(policy: Policy, reader_key: int, users: Array, suggesting: bool) -> None:
-    """Put 0 in place of each row that may not be suggested, or only named, to the reader."""
+    """Put 0 in place of each user who may not be suggested, or only named, to the reader."""
     reader = as_reader(policy, reader_key)
     for place, user in enumerate(users):
         if not (

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from streamlda.kernels.jit.compiler import inline, kernel, routine
-from streamlda.kernels.slabs import Slab
 from streamlda.kernels.structs import Struct, zeros
+from streamlda.store.users import Users
 
 PERSON, SORTS = 0, 64  # a set of sorts is a bit for each
 EVERY_SORT = -1
@@ -19,8 +19,9 @@ _RARE = 0.01  # a smaller share of a kind's links are taken for stray ones
 
 
 class Sorts(Struct):
-    def __init__(self, users: Slab, predicted: Sequence[int]) -> None:
-        self.of_user = users.column(self, "of_user", np.int8)
+    def __init__(self, users: Users, predicted: Sequence[int]) -> None:
+        self.dormant = users.dormant
+        self.of_user = users.slab.column(self, "of_user", np.int8)
         self.links = zeros((SORTS, SORTS), np.int64)  # by the kind's own sort, and the target's
         self.totals = zeros(SORTS, np.int64)
         self.acted = zeros(SORTS, np.int64)  # ids of each sort that went on to act
@@ -32,7 +33,8 @@ class Sorts(Struct):
 
 @inline
 def is_among(sorts: Sorts, user: int, wanted: int) -> bool:
-    return bool(wanted >> sorts.of_user[user] & 1)
+    sort = sorts.of_user[user] if user >= 0 else sorts.dormant.rows[-user].sort
+    return bool(wanted >> sort & 1)
 
 
 @inline

@@ -22,7 +22,7 @@ class Exposure(Struct):
         if self.share < 1:
             self.readers = int(np.count_nonzero(lists[:, 0]))
             for number, own in enumerate(np.split(lists, exposures.shape[1], axis=1)):
-                exposures[1:, number] = np.bincount(own.ravel(), minlength=len(lists))[1:]
+                exposures[1:, number] = np.bincount(own[own > 0], minlength=len(lists))[1:]
 
 
 @inline
@@ -39,7 +39,7 @@ def count(exposure: Exposure, user: int, change: int) -> None:
         exposure.allowed = max(exposure.allowed, limit(exposure))
         exposure.readers += change * (published.lists[user, 0] != 0)
         for place, target in enumerate(published.lists[user]):
-            if target:
+            if target > 0:
                 published.policy.attributes.exposures[target, place // published.list_size] += (
                     change
                 )

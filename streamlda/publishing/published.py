@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from streamlda.dormant import vertices
 from streamlda.features.store import FeatureStore
 from streamlda.kernels.jit.compiler import inline, routine
 from streamlda.kernels.structs import Array, Struct, zeros
@@ -59,15 +60,15 @@ def is_outdated_by(published: PublishedLists, tie: int) -> bool:
     """Whether the source holds a list that names the target, though they are now tied."""
     row, found = published.features.ties.rows[tie], False
     for target in published.lists[row.source]:
-        found |= target == row.target
+        found |= _present(published, target) == row.target
     return found and is_held(published, row.source)
 
 
 @routine
 def judge(published: PublishedLists, source: int, target: int) -> float:
     """Learn from a new link. Return its reciprocal rank in the list that a reader would use."""
-    own = _reciprocal_rank(published.lists[source, : published.list_size], target)
-    popular = _reciprocal_rank(published.popular[: published.list_size], target)
+    own = _reciprocal_rank(published, published.lists[source, : published.list_size], target)
+    popular = _reciprocal_rank(published, published.popular[: published.list_size], target)
     if published.at[source]:
         for bucket in range(_AGES):
             published.advantages[bucket] *= _KEPT
@@ -91,8 +92,14 @@ def set_life(published: PublishedLists) -> None:
 
 
 @inline
-def _reciprocal_rank(targets: Array, target: int) -> float:
+def _present(published: PublishedLists, user: int) -> int:
+    """The number of someone who may have woken since a list named them."""
+    return user if user >= 0 else vertices.number(published.features.users.dormant, -user)
+
+
+@inline
+def _reciprocal_rank(published: PublishedLists, targets: Array, target: int) -> float:
     for place in range(len(targets)):
-        if targets[place] == target:
+        if _present(published, targets[place]) == target:
             return 1 / (place + 1)
     return 0.0

@@ -60,6 +60,25 @@ def invalidate(queues: Queues, user: int, wanted: int) -> None:
 
 
 @routine
+def invalidate_vertex(queues: Queues, vertex: int) -> None:
+    """Urgently: the lists that name it, and those that may still name the row that it last had."""
+    features = queues.published.features
+    features.users.dormant.rows[vertex].since = features.clock.seq
+    row = features.users.dormant.rows[vertex].row
+    invalidate(queues, row, URGENT)
+    queues.invalidated[0] = 0  # which ends every short list
+
+
+@routine
+def _invalidated_vertex(queues: Queues, reader: int, vertex: int) -> int:
+    """As `invalidated`, for one whom the reader's list named while they were dormant."""
+    kept = queues.published.features.users.dormant.rows[vertex]
+    if not kept.key or kept.since > queues.published.at[reader]:
+        return URGENT << _SEARCHED
+    return int(queues.invalidated[kept.row]) * kept.is_awake
+
+
+@routine
 def search_invalidated(queues: Queues) -> None:
     """Go on through the published lists, a bounded slice at a time."""
     invalidated, lists = queues.invalidated, queues.published.lists
@@ -72,7 +91,10 @@ def search_invalidated(queues: Queues) -> None:
     for user in range(stop, queues.unsearched):
         named = 0
         for target in lists[user]:
-            named |= invalidated[np.uint32(target)]
+            if target >= 0:
+                named |= invalidated[np.uint32(target)]
+            else:
+                named |= _invalidated_vertex(queues, user, -target)
         if named >> _SEARCHED:
             enqueue(queues, user, min(named >> _SEARCHED, URGENT))
     queues.unsearched = stop

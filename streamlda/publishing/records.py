@@ -27,11 +27,10 @@ Item = TypeVar("Item")
 _TOPICS_EVERY, _WORDS_PER_EVENT, _SOONER_IF_IDLE = 5_000, 4, 8
 
 
-def _suggestions(names: list[str], targets: Array, scores: Array) -> list[list[Suggestion]]:
+def _suggestions(state: State, targets: Array, scores: Array) -> list[list[Suggestion]]:
     """A list for each row, which ends at its first target 0."""
     listed = targets != 0
-    named = [names[target] for target in targets[listed].tolist()]
-    found = list(map(Suggestion, named, scores[listed].tolist()))
+    found = list(map(Suggestion, state.names(targets[listed]), scores[listed].tolist()))
     ends = listed.sum(axis=1).cumsum().tolist()
     return [found[start:stop] for start, stop in pairwise([0, *ends])]
 
@@ -45,7 +44,7 @@ def updates(state: State, made: Lists) -> list[Update]:
     expiries = made.expiries.astype(object)
     expiries[(made.expiries == FOR_EVER) | (made.users == 0)] = None
     shape = len(users), -1
-    lists = _suggestions(names, made.targets.reshape(shape), made.scores.reshape(shape))
+    lists = _suggestions(state, made.targets.reshape(shape), made.scores.reshape(shape))
     ends = expiries.repeat(len(kinds)).tolist()
     found = list(map(Update, users, cycle(kinds), repeat(time), repeat(seq), ends, lists))
     found[len(kinds) : len(kinds)] = [
@@ -75,7 +74,7 @@ def screened(state: State, found: list[Update]) -> list[Update]:
     found = latest(found)
     for place, update in enumerate(found):
         if update.seq < state.clock.seq and update.user and update.suggestions:
-            rows = np.array([state.users.find(each.target) for each in update.suggestions], "i4")
+            rows = np.array([state.users.number(each.target) for each in update.suggestions], "i4")
             rules.screen(state.policy, key_of(update.user), rows, True)
             found[place] = replace(update, suggestions=list(compress(update.suggestions, rows)))
     return found

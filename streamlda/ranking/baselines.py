@@ -52,7 +52,7 @@ def _walk(features: FeatureStore, source: int, scores: Array) -> None:
     graph = features.ties
     for first in OUT, IN:
         tie = linked_lists.newest(ties.side(graph, first), source)
-        for _ in range(min(ties.degree(graph, source, first), _MOST_HOPS)):
+        for _ in range(min(ties.active_degree(graph, source, first), _MOST_HOPS)):
             middle = ties.far_end(graph, tie, first)
             scores[first, middle] = graph.rows[tie].seq
             if _counts_once(features, tie, first):
@@ -70,7 +70,7 @@ def _spread(features: FeatureStore, user: int, scores: Array, weight: float, las
     graph, count = features.ties, 0
     for direction in range(OUT, last + 1):
         tie = linked_lists.newest(ties.side(graph, direction), user)
-        for _ in range(min(ties.degree(graph, user, direction), _MOST_HOPS)):
+        for _ in range(min(ties.active_degree(graph, user, direction), _MOST_HOPS)):
             if _counts_once(features, tie, direction):
                 scores[ties.far_end(graph, tie, direction)] += weight
                 count += 1

@@ -6,7 +6,8 @@ So scores are probabilities, and what is left of 1 belongs to people not yet see
 
 import numpy as np
 
-from streamlda.features import rows, standing
+from streamlda.dormant import vertices
+from streamlda.features import dormant, rows, standing
 from streamlda.features.layout import (
     DRAFT_AT,
     DRAFT_WIDTH,
@@ -35,6 +36,7 @@ from streamlda.retrieval.drafts import MATCHES, Matches
 from streamlda.retrieval.indexes import Indexes
 from streamlda.retrieval.preranker import PreRanker
 from streamlda.settings import Settings
+from streamlda.store import users
 
 _MARKS = LABELS.index("pair: anyone else"), LABELS.index("pair: newcomer")
 _DRAFT_MARKS = tuple(
@@ -115,7 +117,8 @@ def begin(context: Context, source: int, source_key: int, is_long: bool) -> None
     if has_draft(context):
         drafts.generate(context.matches)
     rows.lay_out_source(context.features, context.pair, 1.0)
-    rows.of_source(context.features, context.network.gains, source, context.about_source)
+    origin = context.candidates.origin
+    rows.of_source(context.features, context.network.gains, origin, context.about_source)
     network.from_source(context.network.weights, context.about_source, context.source_input)
 
 
@@ -178,7 +181,7 @@ def rank(context: Context, head: int) -> None:
     for outcome in ANYONE, NEWCOMER:
         context.logits[outcome] += model.biases[asker, outcome]
     context.log_total = selection.softmax(context.logits, context.count, context.chances)
-    known = max(context.features.users.table.size, 1)
+    known = max(users.count(context.features.users), 1)
     context.floor, chances = context.chances[ANYONE] / known, context.chances[: context.count]
     calibration.set_curve(tallies, chances, context.floor, known - count, context.curve)
 
@@ -240,8 +243,10 @@ def describe(context: Context, first: int, stop: int) -> None:
         rows.fetch(features, pair.source, targets[min(place + _AHEAD, len(targets) - 1)])
         pair.tie = candidates.tie_with(found, target, OUT)
         pair.tie_back = candidates.tie_with(found, target, IN)
-        pair.target, retrieved = target, found.retrieved[slot_of(found, target)]
+        pair.target, retrieved = users.row_of(target), found.retrieved[slot_of(found, target)]
         rows.of_pair(features, gains, pair, retrieved, context.rows[first + place])
+        if vertices.exist(features.users.dormant):
+            dormant.of_pair(features, found.origin, target, context.rows[first + place])
         context.penalties[first + place] = standing.penalty(features.standing, target)
     for row in range(first, stop):  # later, so as not to wait for the stores above
         rows.finish(gains, context.rows[row])

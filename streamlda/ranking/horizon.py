@@ -11,6 +11,7 @@ from streamlda.ranking.labels import is_example
 from streamlda.ranking.network import HEADS_EACH, LONG_ALL, LONG_NEW
 from streamlda.ranking.replay import ReplayBuffer
 from streamlda.ranking.snapshots import STRANGERS, Snapshots
+from streamlda.store import users
 
 _OF_ALL_LINKS = 0.15  # of the snapshots; a list that is held is mostly for new links
 _COARSE_OF_ALL_LINKS = 0.5  # as the long heads then answer every question
@@ -69,7 +70,10 @@ def _learn(
 
 @routine
 def _outcome(context: Context, snapshot: Record, target: int) -> int:
-    if not target or context.features.activity.histories[target].joined_at > snapshot.seq:
+    if (
+        not target
+        or context.features.activity.histories[users.row_of(target)].joined_at > snapshot.seq
+    ):
         return NEWCOMER
     for outcome in range(FIRST, snapshot.count):
         if snapshot.users[outcome] == target:
@@ -93,5 +97,5 @@ def _calibrate(context: Context, snapshot: Record, outcome: int) -> None:
     selection.softmax(logits, snapshot.count, chances)
     for each in ANYONE, NEWCOMER:
         biases[each] += _BIAS_RATE * ((outcome == each) - chances[each])
-    floor = chances[ANYONE] / max(context.features.users.table.size, 1)
+    floor = chances[ANYONE] / max(users.count(context.features.users), 1)
     calibration.learn(context.network.tallies[asker], chances[: snapshot.count], floor, outcome)

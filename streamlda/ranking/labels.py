@@ -2,21 +2,21 @@
 
 import numpy as np
 
+from streamlda.dormant import adjacency
 from streamlda.graph import ties
 from streamlda.graph.ties import ANY_KIND, Ties
-from streamlda.kernels import table
 from streamlda.kernels.jit.compiler import kernel, routine
 from streamlda.kernels.structs import Array, Record, record
 from streamlda.policy.rules import Policy, ignores_link
-from streamlda.store import id_index
+from streamlda.store import id_index, users
 from streamlda.store.batch import FOLDED, LINK, POST
 from streamlda.store.id_index import IdIndex
 from streamlda.store.posts import Posts
 
 _LABEL = record(
     event=np.int32,
-    source=np.int32,  # rows; 0 for someone not seen before
-    target=np.int32,
+    source=np.int32,  # a row; 0 for someone dormant, or not seen before
+    target=np.int32,  # a number
     rank=np.int32,  # among new links; 0 if off the shortlist
     carrier=np.int16,  # the new post of this step that carries the link, or -1
     first=np.int16,  # the step's first label with the same source
@@ -60,13 +60,16 @@ def _label(
             continue
         if event.past or ignores_link(policy, event, target_key):
             continue
+        if adjacency.source_of(graph.dormant, event.id):
+            continue
         label = labels[count]
         label.event, label.kind, label.first = index, 1 << event.kind, count
         label.source_key, label.target_key = event.actor, target_key
-        label.source = table.find(posts.users.table, event.actor)
-        label.target = table.find(posts.users.table, target_key)
-        tie = graph.rows[ties.find(graph, label.source, label.target)]
-        label.kinds_before, label.repeats_at_once = tie.kinds, tie.time == event.time
+        source = users.number(posts.users, event.actor)
+        label.source, label.target = users.row_of(source), users.number(posts.users, target_key)
+        tie = graph.rows[ties.find(graph, label.source, users.row_of(label.target))]
+        label.kinds_before = tie.kinds or ties.dormant_summary(graph, source, label.target).kinds
+        label.repeats_at_once = tie.time == event.time
         label.time = event.time
         label.carrier = _carrier_of(posts, events[:index], event)
         for earlier in labels[:count]:

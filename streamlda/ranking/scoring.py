@@ -11,6 +11,7 @@ from streamlda.ranking.calibration import FIRST, NEWCOMER
 from streamlda.ranking.context import Context, begin, describe, end, logit, rank, turn_to
 from streamlda.retrieval import preranker, sources
 from streamlda.retrieval.candidates import SLOTS, is_eligible, slot_of
+from streamlda.store import users
 
 # The network is trained on the shortlist, and overstates those off it. Most would meet the floor.
 _OVERSTATED = 4
@@ -147,9 +148,9 @@ def scores_of_pairs(
     scores: Array,
 ) -> None:
     """Write, at its place, each pair's chance of being the next link. `keys` must be sorted."""
-    users = context.features.users.table
+    known = context.features.users
     for number, key in enumerate(keys):
-        source, target = table.find(users, key), table.find(users, target_keys[number])
+        source, target = table.find(known.table, key), users.number(known, target_keys[number])
         if not number or key != keys[number - 1]:
             begin(context, source, key, network.is_long(head))
             rank(context, head)

@@ -10,8 +10,9 @@ from streamlda.graph.ties import CONTACTS, OUT
 from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, routine
 from streamlda.kernels.jit.vectors import LANES, store
+from streamlda.kernels.recents import INTERACTION
 from streamlda.kernels.slabs import Lookup
-from streamlda.kernels.structs import Scratch, zeros
+from streamlda.kernels.structs import Array, Scratch, zeros
 from streamlda.policy import rules
 from streamlda.policy.rules import Policy
 from streamlda.policy.sorts import EVERY_SORT, is_among
@@ -30,18 +31,21 @@ class Candidates(Scratch):
         self.indexes = indexes
         self.policy = policy
         self.enabled = np.array([each.group not in hidden for each in retrieved.SOURCES.values()])
-        self.source = 0  # 0 for someone unknown
+        self.source = 0  # a row; 0 for someone unknown or dormant
+        self.origin = 0  # the source's number, which the walks start from
         self.reader = 0  # the source, as the policy knows them
         self.excluded_kinds = 0  # of a tie from the source
         self.sorts = EVERY_SORT
         self.count = 1
-        self.users = zeros(SLOTS, np.int32)
+        self.users = zeros(SLOTS, np.int32)  # numbers
         self.retrieved = zeros((SLOTS, retrieved.WIDTH), np.float32)
         self.rows = zeros(SLOTS, np.int32)  # where the ranker has described each, if it has
         self.is_contact = zeros((SLOTS, 2), np.bool_)  # by direction
         self.reached = zeros(SLOTS + LANES, np.float32)  # a walk's chances of being at each
         self.chosen = zeros(SLOTS + 1, np.int32)
-        self.slot_of = Lookup(indexes.features.users.slab, np.uint16)
+        self.hops = zeros((3, CONTACTS), INTERACTION)  # the contacts that a walk is going through
+        users = indexes.features.users
+        self.slot_of = Lookup(users.slab, np.uint16, users.dormant.slab)
 
 
 @routine
@@ -57,7 +61,7 @@ def clear(candidates: Candidates) -> None:
 
 @inline
 def slot_of(candidates: Candidates, user: int) -> int:
-    return int(candidates.slot_of.values[np.uint32(user)])
+    return int(candidates.slot_of.values[user])
 
 
 @inline
@@ -66,13 +70,19 @@ def include(candidates: Candidates, user: int) -> int:
     slot, count = slot_of(candidates, user), candidates.count
     candidates.count = count + (slot == 0)
     slot += count * (slot == 0)
-    candidates.slot_of.values[np.uint32(user)], candidates.users[np.uint32(slot)] = slot, user
+    candidates.slot_of.values[user], candidates.users[np.uint32(slot)] = slot, user
     return slot
 
 
 @inline
+def contacts_of(candidates: Candidates, user: int, direction: int, most: int, hop: int) -> Array:
+    """The user's latest, in both tiers. They last until the next call for the same `hop`."""
+    return ties.latest(candidates.features.ties, user, direction, most, candidates.hops[hop])
+
+
+@inline
 def tie_with(candidates: Candidates, target: int, direction: int) -> int:
-    """The tie from the source (OUT) or to them (IN). Their contacts rule out most lookups."""
+    """The active tie from the source (OUT) or to them (IN). Contacts rule out most lookups."""
     graph, source = candidates.features.ties, candidates.source
     contacts = graph.targets[source] if direction == OUT else graph.sources[source]
     all_found = candidates.enabled[CONTACTS_SOURCE] and not contacts[CONTACTS - 1].user
@@ -87,9 +97,12 @@ def tie_with(candidates: Candidates, target: int, direction: int) -> int:
 def is_eligible(candidates: Candidates, target: int) -> bool:
     """Whether the policy allows the target, who is of a wanted sort, and is not yet tied."""
     policy, excluded = candidates.policy, candidates.excluded_kinds
-    if target == candidates.source or not rules.may_suggest(policy, candidates.reader, target):
+    if target == candidates.origin or not rules.may_suggest(policy, candidates.reader, target):
         return False
     if candidates.sorts != EVERY_SORT and not is_among(policy.sorts, target, candidates.sorts):
         return False
-    tie = tie_with(candidates, target, OUT) if excluded else 0
-    return not candidates.features.ties.rows[tie].kinds & excluded
+    if not excluded:
+        return True
+    graph = candidates.features.ties
+    kinds = graph.rows[tie_with(candidates, target, OUT)].kinds
+    return not (kinds or ties.dormant_summary(graph, candidates.origin, target).kinds) & excluded

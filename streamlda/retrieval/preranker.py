@@ -4,7 +4,7 @@ import numpy as np
 
 from streamlda.features import counters, rows, standing
 from streamlda.features.layout import CHEAP_WIDTH
-from streamlda.graph.ties import ANY_KIND
+from streamlda.graph.ties import ANY_KIND, CONTACTS, OUT
 from streamlda.kernels import selection
 from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, routine
@@ -12,7 +12,8 @@ from streamlda.kernels.jit.vectors import LANES, load
 from streamlda.kernels.selection import NEVER
 from streamlda.kernels.structs import Array, Scratch, zeros
 from streamlda.policy.sorts import EVERY_SORT, is_among
-from streamlda.retrieval.candidates import SLOTS, Candidates, is_eligible, slot_of
+from streamlda.retrieval.candidates import SLOTS, Candidates, contacts_of, is_eligible, slot_of
+from streamlda.store.users import row_of
 
 _AHEAD = 16  # candidates whose counters are on their way from memory
 _SLIGHT = -4.0  # bits; a smaller penalty is left to the ranker
@@ -36,8 +37,8 @@ def score(preranker: PreRanker, weights: Array) -> None:
     found, features = preranker.candidates, preranker.candidates.features
     for slot in range(1, found.count):
         user, coming = found.users[slot], found.users[min(slot + _AHEAD, found.count - 1)]
-        vectors.fetch(features.activity.counts[coming], counters.WIDTH)
-        vectors.fetch(features.activity.counted_at[coming], 1)
+        vectors.fetch(features.activity.counts[row_of(coming)], counters.WIDTH)
+        vectors.fetch(features.activity.counted_at[row_of(coming)], 1)
         terms = vectors.splat(0)
         for start in range(0, CHEAP_WIDTH, LANES):
             values = rows.cheap(features, preranker.gains, user, found.retrieved[slot], start)
@@ -55,9 +56,9 @@ def shortlist(preranker: PreRanker, weights: Array, wanted: int) -> int:
     found, scores, chosen = preranker.candidates, preranker.scores, preranker.chosen
     score(preranker, weights)
     preranker.vetted[: found.count] = False
-    scores[slot_of(found, found.source)] = NEVER
+    scores[slot_of(found, found.origin)] = NEVER
     if found.excluded_kinds == ANY_KIND:  # these would lead, and then all fail
-        for contact in found.features.ties.targets[found.source]:
+        for contact in contacts_of(found, found.origin, OUT, CONTACTS, 0):
             scores[slot_of(found, contact.user)] = NEVER
     for slot in range(found.count if found.sorts != EVERY_SORT else 0):
         if not is_among(found.policy.sorts, found.users[slot], found.sorts):

@@ -17,8 +17,10 @@ from streamlda.kernels.jit.vectors import LANES, Vector, load, store
 from streamlda.kernels.structs import Array
 from streamlda.policy.filters import Filter
 from streamlda.policy.rules import as_reader
-from streamlda.retrieval.candidates import SLOTS, Candidates, include, slot_of
+from streamlda.retrieval.candidates import SLOTS, Candidates, contacts_of, include, slot_of
 from streamlda.retrieval.indexes import bucket_of, main_topic
+from streamlda.store import users
+from streamlda.store.users import row_of
 from streamlda.topics.profiles import ONE
 
 # Wider walks cost time in proportion, and found few more of the true targets.
@@ -55,6 +57,7 @@ _TOPICS = summing("latest topic", "usual topic")
 def generate(candidates: Candidates, source: int, source_key: int, is_long: bool) -> None:
     """`candidates` must be clear."""
     candidates.source, candidates.reader = source, as_reader(candidates.policy, source_key)
+    candidates.origin = origin = source or users.number(candidates.features.users, source_key)
     _fetch(candidates, source)
     for user in candidates.indexes.popular[int(is_long), :FOR_EVERYONE]:
         if user:
@@ -62,13 +65,13 @@ def generate(candidates: Candidates, source: int, source_key: int, is_long: bool
     for number, (first, stop) in enumerate(_LANES_OF):
         for at in range(first, stop * candidates.enabled[number], LANES):
             if number == _CONTACTS:
-                _contacts(candidates, source, at)
+                _contacts(candidates, origin, at)
             elif number == _TWO_HOPS:
-                _two_hops(candidates, source, at)
+                _two_hops(candidates, origin, at)
             elif number == _THREE_HOPS:
-                _three_hops(candidates, source, at)
+                _three_hops(candidates, origin, at)
             elif number == _DIFFUSION and not has_text(candidates.features):
-                _diffusion(candidates, source, at)
+                _diffusion(candidates, origin, at)
             elif number == _ACTIVE_TOGETHER:
                 _active_together(candidates, source, at)
             elif number == _SHARED_TEXT:
@@ -123,8 +126,8 @@ def _add_all(candidates: Candidates, found: Array, at: int, weights: Vector, hop
 
 @routine
 def _contacts(candidates: Candidates, source: int, at: int) -> None:
-    graph = candidates.features.ties
-    for direction, contacts in enumerate((graph.targets[source], graph.sources[source])):
+    for direction in OUT, IN:
+        contacts = contacts_of(candidates, source, direction, CONTACTS, 0)
         _add_all(candidates, contacts, at, load(_ONE_HOP[direction], at), 0)
         for contact in contacts:
             if not contact.user:
@@ -138,18 +141,19 @@ def _two_hops(candidates: Candidates, source: int, at: int) -> None:
     graph, now = candidates.features.ties, candidates.features.clock.seq
     near, far = (_FIRST_HOPS, _SECOND_HOPS) if has_text(candidates.features) else _WIDE_TWO_HOPS
     own = min(ties.total_degree(graph, source), 2 * near)
-    for first, contacts in enumerate((graph.targets, graph.sources)):
-        for contact in contacts[source, :near]:
+    for first in OUT, IN:
+        for contact in contacts_of(candidates, source, first, near, 0):
             if not contact.user:
                 break
             degree = ties.total_degree(graph, contact.user)
             age = recents.age(contact.seq, now)
             fresh = load(_FRESH, at) / (1 + age / _FRESH_TIE)
-            for second, onward in enumerate((graph.targets, graph.sources)):
+            for second in OUT, IN:
                 weights = fresh + load(_HOPS[2 * first + second], at)
                 weights /= vectors.rough_log2(vectors.splat(1 + degree))
                 weights += load(_WALKED, at) / (degree * own)
-                _add_all(candidates, onward[contact.user, :far], at, weights, age)
+                onward = contacts_of(candidates, contact.user, second, far, 1)
+                _add_all(candidates, onward, at, weights, age)
 
 
 @routine
@@ -157,17 +161,20 @@ def _three_hops(candidates: Candidates, source: int, at: int) -> None:
     """Whom else do those link to who share the source's targets? Two hops never find them."""
     graph = candidates.features.ties
     near, peers, far = _THREE_HOPS_EACH if has_text(candidates.features) else _WIDE_THREE_HOPS
-    for shared in graph.targets[source, :near]:
+    for shared in contacts_of(candidates, source, OUT, near, 0):
         if not shared.user:
             break
         rarity = 1 / vectors.rough_log2(vectors.splat(1 + ties.degree(graph, shared.user, IN)))
-        for peer in graph.sources[shared.user, :peers]:
-            vectors.fetch(graph.targets[peer.user], 1)
-        for peer in graph.sources[shared.user, :peers]:
+        sharers = contacts_of(candidates, shared.user, IN, peers, 1)
+        for peer in sharers:
+            vectors.fetch(graph.targets[row_of(peer.user)], 1)
+        for peer in sharers:
             if peer.user and peer.user != source:
                 breadth = vectors.sqrt(vectors.splat(ties.degree(graph, peer.user, OUT)))
                 weights = load(_PEER, at) * rarity / breadth
-                _add_all(candidates, graph.targets[peer.user, :far], at, weights, 0)
+                _add_all(
+                    candidates, contacts_of(candidates, peer.user, OUT, far, 2), at, weights, 0
+                )
 
 
 @routine
@@ -180,8 +187,10 @@ def _diffusion(candidates: Candidates, source: int, at: int) -> None:
     for slot in ends[: selection.choose(reached, candidates.count, _DIFFUSED_FROM, ends)]:
         user = candidates.users[slot]
         weights = load(_DIFFUSED, at) * (reached[slot] / ties.total_degree(graph, user))
-        for onward in graph.targets[user], graph.sources[user]:
-            _add_all(candidates, onward, at, weights, 0)
+        for direction in OUT, IN:
+            _add_all(
+                candidates, contacts_of(candidates, user, direction, CONTACTS, 0), at, weights, 0
+            )
 
 
 @routine

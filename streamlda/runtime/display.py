@@ -65,7 +65,7 @@ def summary(status: Status, before: Stats, after: Stats) -> str:
     lines = [
         f"{'Finished' if status.finished else 'Stopped'} after {seconds:,.1f} s: "
         f"{status.events:,} events, {status.rejects:,} rejected, {status.lists:,} lists, "
-        f"{after.held['users']:,} users."
+        f"{after.held['users'] + after.dormant['users']:,} users."
     ]
     for cause, label in IGNORED.items():
         if count := after.ignored[cause] - before.ignored[cause]:

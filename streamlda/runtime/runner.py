@@ -80,8 +80,9 @@ class Runner:
             engine.warm_up(live=self.source.live)
             gone = []
             if stale is None:
-                gone = sorted(user for user in self._sink.held() if user not in engine)
-                if everyone := [*gone, *engine.users()]:
+                active = engine.users(dormant=False)
+                gone = sorted(set(self._sink.held()).difference(active))
+                if everyone := [*gone, *active]:
                     engine.republish(everyone)
             elif stale:
                 engine.republish(sorted(stale))
@@ -175,10 +176,17 @@ class Runner:
         for what, count in stats.expired.items():
             if count and what not in self._expiring:
                 self._expiring.add(what)
+                fate = "fall dormant" if what in ("users", "ties") else "expire"
                 log.info(
-                    f"The oldest {what} have begun to expire "
+                    f"The oldest {what} have begun to {fate} "
                     f"(--max-{what} is {stats.budgets[what]:,})."
                 )
+        if stats.dormant["erased"] and "dormant" not in self._expiring:
+            self._expiring.add("dormant")
+            log.warning(
+                "Memory is full, so those dormant longest are being erased, with their ties. "
+                "A higher --memory would keep them."
+            )
 
 
 class _Nowhere:

@@ -7,6 +7,7 @@ from streamlda.kernels.jit.compiler import routine
 from streamlda.kernels.linked_lists import LinkedLists
 from streamlda.kernels.slabs import Slab
 from streamlda.kernels.structs import Struct, record
+from streamlda.store import id_index
 from streamlda.store.id_index import IdIndex
 
 MOST_PER_TIE = 8192  # which bounds the walks along a tie's links
@@ -44,10 +45,25 @@ def empty(links: Links, link: int) -> None:
 
 
 @routine
+def expire(links: Links, link: int) -> None:
+    """The link can no longer be deleted by its id, but its tie remembers it."""
+    links.expired_kinds[links.rows[link].tie] |= 1 << links.rows[link].kind
+    empty(links, link)
+    id_index.drop(links.ids, link)
+
+
+@routine
 def leave_post(links: Links, link: int) -> None:
     if links.rows[link].post:
         linked_lists.detach(links.by_post, links.rows[link].post, link)
         links.rows[link].post = 0
+
+
+@routine
+def release_post(links: Links, post: int) -> None:
+    """The links that it carried stand by themselves from now on."""
+    while linked_lists.newest(links.by_post, post):
+        leave_post(links, linked_lists.newest(links.by_post, post))
 
 
 @routine

@@ -1,9 +1,11 @@
-"""The users: a row for each, found by the hash of their id."""
+"""The active users: a row for each, found by the hash of their id."""
 
 import numpy as np
 
+from streamlda.dormant import vertices
+from streamlda.dormant.vertices import Vertices
 from streamlda.kernels import linked_lists, slabs, table
-from streamlda.kernels.jit.compiler import kernel, routine
+from streamlda.kernels.jit.compiler import inline, kernel, routine
 from streamlda.kernels.linked_lists import LinkedLists
 from streamlda.kernels.slabs import ASIDE, USED, Slab
 from streamlda.kernels.structs import Scratch, Struct, zeros
@@ -11,7 +13,7 @@ from streamlda.kernels.table import Table
 from streamlda.store.batch import key_of
 
 # What happened to a user during the current step.
-WROTE, LOST_TEXT, LINKED, RETRACTED, WISHED, LEFT = 1, 2, 4, 8, 16, 32
+WROTE, LOST_TEXT, LINKED, RETRACTED, WISHED, LEFT, WOKE = 1, 2, 4, 8, 16, 32, 64
 
 
 class Touched(Scratch):
@@ -30,16 +32,43 @@ class Users(Struct):
         self.bystanders = LinkedLists(self.slab, Slab())
         self.is_bystander = self.slab.column(self, "is_bystander", np.bool_)
         self.touched = Touched(self.slab)
+        self.dormant = Vertices(self.slab)
 
-    def reserve(self, count: int) -> None:
+    def reserve(self, rows: int) -> None:
         for part in self.slab, self.table:
-            part.reserve(count)
+            part.reserve(rows)
         if len(self.touched.users) < len(self.keys):
             self.touched.users = zeros(2 * len(self.keys), np.int32)
 
     def find(self, user: str | int) -> int:
         """The user's row, or 0."""
         return table.find(self.table, key_of(user))
+
+    def number(self, user: str | int) -> int:
+        """The user's row, or minus their vertex if they are dormant, or 0."""
+        return number(self, key_of(user))
+
+
+@kernel
+def number(users: Users, key: int) -> int:
+    return table.find(users.table, key) or -vertices.find(users.dormant, key)
+
+
+@inline
+def row_of(user: int) -> int:
+    """Where to read about a user of either tier. Someone dormant reads as zeros."""
+    return max(user, 0)
+
+
+@inline
+def key_at(users: Users, user: int) -> int:
+    return int(users.keys[user] if user >= 0 else users.dormant.rows[-user].key)
+
+
+@inline
+def count(users: Users) -> int:
+    """In both tiers."""
+    return users.table.size + linked_lists.length(users.dormant.slab, vertices.ASLEEP)
 
 
 @routine

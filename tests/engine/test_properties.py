@@ -6,7 +6,18 @@ import random
 
 import numpy as np
 import pytest
-from engine.acts import batches, differences, forget, link, medley, post, saved, ties, unlink
+from engine.acts import (
+    batches,
+    differences,
+    forget,
+    link,
+    medley,
+    post,
+    saved,
+    targets,
+    ties,
+    unlink,
+)
 from engine.twin import Twin, audit, components, word_counts
 
 from streamlda import Engine
@@ -36,6 +47,39 @@ def test_the_store_equals_its_twin(seed):
     for user in everyone:
         allowed = [twin.may_suggest(user, target) for target in everyone]
         assert (engine.score(user, everyone, linked=True) > 0).tolist() == allowed
+
+
+@pytest.mark.parametrize("tight", ["users", "ties", "links"])
+@pytest.mark.parametrize("seed", SEEDS)
+def test_the_two_tiers_together_equal_the_twin(seed, tight):
+    """Posts do not go dormant, so no link here leans on one; and only a follow keeps its id past
+    `max_links`. A link with no id is counted, but not by kind.
+    """
+    kinds = ["follow"] if tight == "links" else ["follow", "reply", "like"]
+    budget = {f"max_{tight}": [1, 3, 7][seed % 3]}
+    engine, twin = Engine(topics=3, seed=seed, kinds=["follow"], **budget), Twin()
+    events = medley(seed, 3000, users=[12, 40, 300][seed % 4 % 3], kinds=kinds)
+    events = [event for event in events if not event.keys() & {"post", "target_post"}]
+    for batch in batches(events, seed):
+        updates = engine.learn_many(batch)
+        twin.learn(batch)
+        found, expected = ties(engine), twin.ties()
+        assert {p: each[1] for p, each in found.items()} == {p: e[1] for p, e in expected.items()}
+        assert all(found[pair][0] >= links for pair, (links, _) in expected.items())
+        assert found == expected or len(kinds) > 1
+        assert set(engine.users()) == twin.users
+        for update in updates:
+            assert all(twin.may_suggest(update.user, each.target) for each in update.suggestions)
+        audit(engine)
+    assert engine.stats().dormant["ties"] > 20 and engine.stats().dormant["links"]
+    everyone = sorted(twin.users)
+    for user in everyone[:40]:
+        allowed = {target for target in everyone if twin.may_suggest(user, target)}
+        tied = {target: each[1] for (source, target), each in expected.items() if source == user}
+        followed = {target for target in tied if "follow" in tied[target]}
+        for asked, left_out in ({"linked": True}, ()), ({}, tied), ({"kind": "follow"}, followed):
+            assert set(targets(engine.suggest(user, 999, **asked))) == allowed.difference(left_out)
+        assert engine.profile(user).out_degree == len(tied)
 
 
 @pytest.mark.parametrize("seed", [*SEEDS, *(seed + 1000 for seed in SEEDS)])

@@ -1,11 +1,14 @@
 """A slow, obvious twin of the store, and a recount of the engine's arrays."""
 
 from collections import Counter
+from itertools import islice
 
 import networkx
 import numpy as np
 
+from streamlda.dormant.adjacency import LATEST
 from streamlda.graph.ties import CONTACTS
+from streamlda.kernels import table
 from streamlda.kernels.linked_lists import LENGTH
 from streamlda.kernels.slabs import FREE, Slab
 from streamlda.persistence.file import raw_bytes
@@ -147,7 +150,8 @@ def word_counts(engine):
 
 def components(engine):
     kind = engine.settings.model_kind
-    seen = [(tie.source, tie.target) for tie in engine.ties() if kind in (None, *tie.kinds)]
+    active = islice(engine.ties(), engine.stats().held["ties"])  # these come first
+    seen = [(tie.source, tie.target) for tie in active if kind in (None, *tie.kinds)]
     found = networkx.strongly_connected_components(networkx.DiGraph(seen))
     return {frozenset(members) for members in found if len(members) > 1}
 
@@ -156,12 +160,58 @@ def audit(engine):
     """Everything that is kept up step by step must equal a recount."""
     _audit_counts(engine._state)
     _audit_graph(engine._state)
+    _audit_dormant(engine._state)
     _audit_slabs(engine._state)
     assert set(map(frozenset, engine.cliques())) == components(engine)
     stats = engine.stats()
     assert all(stats.held[name] <= budget for name, budget in stats.budgets.items())
-    assert stats.held["users"] == len(set(engine.users()))
+    assert stats.held["users"] == len(set(engine.users(dormant=False)))
+    assert stats.held["users"] + stats.dormant["users"] == len(set(engine.users()))
+    assert stats.held["ties"] + stats.dormant["ties"] == len({tie[:2] for tie in _ties(engine)})
+    assert stats.dormant["bytes"] <= stats.dormant["most_bytes"] + 5000  # a step's ids come after
     assert all(user in engine for user in engine.users())
+
+
+def _ties(engine):
+    return [(tie.source, tie.target, tie.links) for tie in engine.ties()]
+
+
+def unpacked(lists):
+    """Each owner's entries. No two lists may overlap, and all that lies between must be zero."""
+    spans = [(owner, *span) for owner, span in enumerate(lists.spans.tolist()) if span[1]]
+    uses = np.zeros(len(lists.entries), int)
+    for _, start, length in spans:
+        assert 0 < start <= lists.top - length
+        uses[start : start + length] += 1
+    assert uses.max() <= 1 and uses.sum() == lists.count
+    assert not raw_bytes(lists.entries[uses == 0]).any()
+    return {owner: lists.entries[start : start + n].tolist() for owner, start, n in spans}
+
+
+def _audit_dormant(state):
+    known, dormant = state.users.dormant, state.ties.dormant
+    outgoing, incoming, links = map(unpacked, (dormant.outgoing, dormant.incoming, dormant.links))
+    pairs = {(source, each[0]): each[1] for source, own in outgoing.items() for each in own}
+    assert sorted(pairs) == sorted((each, to) for to, own in incoming.items() for (each,) in own)
+    assert all(own[:-LATEST] == sorted(own[:-LATEST]) for own in outgoing.values())
+    assert all(known.rows["key"][[*pair]].all() for pair in pairs)
+    ids, kinds = Counter(), Counter()
+    for source, own in links.items():
+        for target, key, _, kind in own:
+            ids[source, target] += 1
+            kinds[source, target] |= 1 << kind
+            assert table.find(dormant.source_of, key) == source
+            assert not table.find(state.links.ids.table, key)
+    assert ids.keys() <= pairs.keys() and ids.total() == dormant.source_of.size
+    for pair, row in pairs.items():
+        summary = dormant.summaries[row]
+        assert summary["ids"] == ids[pair]
+        assert summary["kinds"] == kinds[pair] | summary["expired_kinds"] != 0
+    awake = np.flatnonzero(known.rows["is_awake"])
+    assert sorted(known.of_row[known.of_row != 0]) == awake.tolist()
+    assert np.array_equal(state.users.keys[known.rows["row"][awake]], known.rows["key"][awake])
+    assert known.table.size == np.count_nonzero(known.rows["key"])
+    assert all(known.rows["key"][owner] for owner in unpacked(known.names))
 
 
 def _audit_counts(state):

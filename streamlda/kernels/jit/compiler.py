@@ -9,7 +9,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import codegen, compiler, errors, event, registry, types
+from numba.core import codegen, compiler, errors, event, registry, typed_passes, types
+from numba.core.compiler_machinery import register_pass
 from numba.core.typing import templates
 from numba.extending import intrinsic, lower_builtin
 
@@ -104,6 +105,29 @@ class _LinkOnly(codegen.JITCodeLibrary):
         self._finalized = True
 
 
+@register_pass(mutates_CFG=True, analysis_only=False)
+class _TypingViews(typed_passes.NopythonTypeInference):
+    """Lets a routine return a view of an array. Python owns them all, so none can dangle."""
+
+    _name = "typing_views"
+
+    def run_pass(self, state: Any) -> Any:
+        own = state.targetctx
+        state.targetctx = own.subtarget(enable_nrt=True)
+        try:
+            return super().run_pass(state)
+        finally:
+            state.targetctx = own
+
+
+class _Pipeline(compiler.Compiler):
+    def define_pipelines(self) -> Any:
+        [pipeline] = super().define_pipelines()
+        usual = typed_passes.NopythonTypeInference
+        pipeline.passes = [(_TypingViews if p is usual else p, why) for p, why in pipeline.passes]
+        return [pipeline]
+
+
 def _compile_to_link(function: Any, forceinline: bool, given: tuple[Any, ...]) -> Any:
     target, flags = registry.cpu_target, compiler.Flags()
     options = {"nopython": True, "no_cpython_wrapper": True, "forceinline": forceinline}
@@ -112,7 +136,9 @@ def _compile_to_link(function: Any, forceinline: bool, given: tuple[Any, ...]) -
     library = _LinkOnly(target.target_context.codegen(), function.__qualname__)
     contexts = target.typing_context, target.target_context
     try:
-        result = compiler.compile_extra(*contexts, function, given, None, flags, {}, library)
+        result = compiler.compile_extra(
+            *contexts, function, given, None, flags, {}, library, _Pipeline
+        )
     except errors.NumbaError as error:  # or each caller in turn would bury it under its own
         raise TypeError(f"cannot compile {function.__name__}: {error}") from None
     library.finalize()
