@@ -31,7 +31,7 @@ class Paced:
         if not 0 < speed < math.inf:
             raise InvalidSetting(f"the speed must be a positive number, not {speed}")
         self.name, self.key = source.name, key_of(source)
-        self._source = source
+        self._source, self.take_dumps = source, getattr(source, "take_dumps", None)
         self._speed = speed
         self._divisible = source if isinstance(source, Divisible) else None
         self._held: Batch | None = None

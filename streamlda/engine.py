@@ -13,9 +13,11 @@ from streamlda.concurrency.guard import Guard
 from streamlda.concurrency.interrupts import HeldInterrupts
 from streamlda.describing import communities, notebook
 from streamlda.describing.describer import Id
+from streamlda.dump import Dump
 from streamlda.errors import InvalidEvent, StreamldaError
 from streamlda.events import Event, Forget, Link, Post, validated
 from streamlda.ingest import intake
+from streamlda.ingest.bulk import Loader
 from streamlda.ingest.id_conflicts import refuse_id_conflicts
 from streamlda.kernels.structs import Array
 from streamlda.persistence import file, saving
@@ -144,6 +146,20 @@ class Engine:
             if Forget in map(type, events) or records.topics_are_due(state, idle=not events):
                 self._guard.write(lambda: outcome.topics.extend(records.changed_topics(state)))
             return outcome
+
+    def learn_dump(self, dump: Dump, everyone: bool = True) -> int:
+        """For a runner: pack its links into the dormant tier. Return how many rows had no id.
+
+        The most linked to then wake, for the popular list; or with `everyone`, all who fit, each
+        for a list of their own. Raises `InvalidSetting` as soon as it is known not to fit.
+        """
+        with self._learning() as (_, interrupts):
+            loader = Loader(self._stepper.state, dump)
+            for piece in self._stepper.loading(loader, everyone):
+                if interrupts.raised:
+                    break
+                self._guard.write(piece)
+            return loader.rejected
 
     def converge(self, sweeps: int = 200, stop: Callable[[], bool] = lambda: False) -> None:
         """Full sweeps and refits, for a finished crawl. Everyone's list is then waiting.

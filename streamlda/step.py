@@ -1,6 +1,7 @@
 """One step of the engine, on about a hundred events."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from time import perf_counter
 
 import numpy as np
@@ -9,6 +10,7 @@ from streamlda.concurrency.overlap import Overlap
 from streamlda.events import Event
 from streamlda.graph import recount
 from streamlda.ingest import intake
+from streamlda.ingest.bulk import Loader
 from streamlda.kernels.structs import Array
 from streamlda.publishing import records
 from streamlda.publishing.publisher import Lists
@@ -103,6 +105,16 @@ class Stepper:
         yield from state.model.converging(sweeps)
         if state.ranker.learns and not state.clock.ordered:
             yield from training_on_held_out(self._contexts[0], state.ranker.trainer)
+
+    def loading(self, loader: Loader, everyone: bool) -> Iterator[Callable[[], None]]:
+        """As `converging`, for a dump."""
+
+        def fitted(piece: Callable[[], None]) -> None:
+            with self.watches["ingest"]:
+                piece()
+                self._fit()
+
+        return (partial(fitted, piece) for piece in loader.pieces(everyone))
 
     def _score(self, labels: Array, all_wanted: bool) -> tuple[float, int]:
         with self.watches["scoring"]:

@@ -25,14 +25,13 @@ def past_files(
         return read_file(files[name], name, Decoder(options))
 
     dated = learner.dated or any(mark.dated for marks in saved.values() for mark in marks)
-    needs_kind = learner.kinds and "link" not in learner.kinds and "kind" not in options.constants
-    if not (dated or needs_kind or len(files) > 1):
+    if not (dated or needs_kind(options, learner) or len(files) > 1):
         return []
     dumps = [name for name in files if is_dump(chunks(name))]
-    for name in dumps if needs_kind else ():
+    for name in dumps if needs_kind(options, learner) else ():
         size, marks = files[name].stat().st_size, saved.get(as_name(files[name]), ())
         if not any(mark.size == size and mark.until == END for mark in marks):  # or it is too late
-            _ask_for_kind(chunks(name), learner.kinds)
+            ask_for_kind(chunks(name), learner.kinds)
     if not dumps or options.static:
         return []
     others = (chunk for name in files if name not in dumps for chunk in chunks(name))
@@ -59,7 +58,11 @@ def make_past(chunk: Chunk) -> None:
             item.past = True
 
 
-def _ask_for_kind(chunks: Iterable[Chunk], kinds: Sequence[str]) -> None:
+def needs_kind(options: ReadOptions, learner: Learner) -> bool:
+    return bool(learner.kinds) and "link" not in learner.kinds and "kind" not in options.constants
+
+
+def ask_for_kind(chunks: Iterable[Chunk], kinds: Sequence[str]) -> None:
     """Were they follows, the lists of that kind would name those who are followed already."""
     for chunk in chunks:
         for item, origin in zip(chunk.items, chunk.origins, strict=True):

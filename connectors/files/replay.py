@@ -1,6 +1,6 @@
 """Files as a source, which gives the same batches on every replay."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,12 @@ import msgspec
 from streamlda.connectors.chunks import Chunk, Item, Refused, batches
 from streamlda.connectors.files.counts import as_marks
 from streamlda.connectors.files.dumps import past_files
+from streamlda.connectors.files.large_dumps import large_dumps
 from streamlda.connectors.files.merging import Merge
 from streamlda.connectors.files.positions import END, Position
 from streamlda.connectors.formats import Decoder
 from streamlda.connectors.formats.reading import report
+from streamlda.dump import Dump
 from streamlda.runtime.ports import FILES, Batch, Learner, ReadOptions
 
 
@@ -31,6 +33,11 @@ class Replay:
         self._batches: Iterator[Batch] = iter(())
         self._progress = 0.0
         self._rewind: Callable[[int], Any]  # the last batch's position, less some events
+
+    def take_dumps(self, position: Any, more_than: int, packed: Collection[str]) -> list[Dump]:
+        dumps = large_dumps(self._files, self._options, self.learner, position, more_than, packed)
+        self._files = {name: path for name, path in self._files.items() if name not in dumps}
+        return list(dumps.values())
 
     def start(self, position: Any) -> None:
         """Reads every file through once, which may take a while."""

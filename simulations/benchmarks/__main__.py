@@ -10,7 +10,7 @@ import click
 
 ON_STREAMS = "pipeline", "sampler", "perplexity", "next_links", "held_lists", "spam", "ablation"
 SIMULATED = "cliques", "calls", "readers", "interfaces", "http"
-LONG = "floods", "scale", "soak"
+LONG = "floods", "scale", "soak", "whole_network"
 
 
 @click.command(help=__doc__)

@@ -140,6 +140,17 @@ def add_incoming(ties: Adjacency, source: int, target: int) -> None:
 
 
 @routine
+def add_kind(ties: Adjacency, source: int, target: int, kind: int) -> bool:
+    """A link with no id, unless the tie has one of that kind. Return False if there is no room."""
+    entry = packed_lists.of(ties.outgoing, source)[place_of(ties, source, target)]
+    was, bit = ties.summaries[entry.summary], 1 << kind
+    links = was.links + (not was.expired_kinds & bit)
+    summarised = summarise(ties, was.kinds | bit, was.expired_kinds | bit, links, was.ids)
+    entry.summary = summarised or entry.summary
+    return summarised != 0
+
+
+@routine
 def remove(ties: Adjacency, source: int, target: int) -> None:
     """Call once its links have been taken."""
     packed_lists.remove(ties.outgoing, source, place_of(ties, source, target), 1)

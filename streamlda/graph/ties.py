@@ -52,6 +52,11 @@ class Ties(Struct):
         active = linked_lists.length(side(self, direction), row_of(user))
         return active + dormant_degree(self, user, direction)
 
+    def in_degrees(self) -> Array:
+        """By row."""
+        dormant = self.dormant.incoming.spans["length"][self.vertices.of_row]
+        return np.asarray(self.incoming.ends[:, linked_lists.LENGTH] + dormant)
+
     def contacts(self, user: int, direction: int) -> list[int]:
         found = zeros(CONTACTS, recents.INTERACTION)
         merge_contacts(self, user, direction, found)

@@ -41,12 +41,12 @@ class PackedLists(Struct):
             self._lengthen(self.top + count)
 
     def compact(self, extra: Array) -> None:
-        """Close the gaps, but leave room for `extra` entries after each list that has any."""
+        """Close the gaps, but leave room to extend each list by its `extra`, one after another."""
         lengths = self.spans["length"]
         order = np.flatnonzero(lengths).astype(np.int32)
         order = order[np.argsort(self.spans["start"][order])]
         top = 1 + self.count + int((lengths // _SLACK_IF_COMPACTED + extra)[order].sum())
-        self._lengthen(top)
+        self._lengthen(top + int(extra[lengths == 0].sum()))
         _compact(self, order, extra, top)
 
     def resize(self, length: int) -> None:

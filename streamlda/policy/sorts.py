@@ -32,9 +32,21 @@ class Sorts(Struct):
 
 
 @inline
+def _of(sorts: Sorts, user: int) -> int:
+    return int(sorts.of_user[user] if user >= 0 else sorts.dormant.rows[-user].sort)
+
+
+@inline
+def _set(sorts: Sorts, user: int, sort: int) -> None:
+    if user >= 0:
+        sorts.of_user[user] = sort
+    else:
+        sorts.dormant.rows[-user].sort = sort
+
+
+@inline
 def is_among(sorts: Sorts, user: int, wanted: int) -> bool:
-    sort = sorts.of_user[user] if user >= 0 else sorts.dormant.rows[-user].sort
-    return bool(wanted >> sort & 1)
+    return bool(wanted >> _of(sorts, user) & 1)
 
 
 @inline
@@ -44,8 +56,8 @@ def is_item(sorts: Sorts, user: int) -> bool:
 
 @inline
 def acted(sorts: Sorts, user: int) -> None:
-    sorts.acted[sorts.of_user[user]] += sorts.of_user[user] != PERSON
-    sorts.of_user[user] = PERSON
+    sorts.acted[_of(sorts, user)] += _of(sorts, user) != PERSON
+    _set(sorts, user, PERSON)
 
 
 @inline
@@ -53,9 +65,9 @@ def linked(sorts: Sorts, kind: int, target: int, is_blank: bool) -> None:
     own = min(kind + 1, SORTS - 1)
     sorts.used |= 1 << own
     if is_blank:
-        sorts.of_user[target] = own
+        _set(sorts, target, own)
     else:  # that one just seen has not acted tells nothing
-        sorts.links[own, sorts.of_user[target]] += 1
+        sorts.links[own, _of(sorts, target)] += 1
         sorts.totals[own] += 1
 
 

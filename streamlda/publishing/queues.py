@@ -75,7 +75,7 @@ def _invalidated_vertex(queues: Queues, reader: int, vertex: int) -> int:
     kept = queues.published.features.users.dormant.rows[vertex]
     if not kept.key or kept.since > queues.published.at[reader]:
         return URGENT << _SEARCHED
-    return int(queues.invalidated[kept.row]) * kept.is_awake
+    return int(queues.invalidated[kept.row]) if kept.is_awake else 0
 
 
 @routine

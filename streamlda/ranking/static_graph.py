@@ -10,7 +10,6 @@ from streamlda.features.store import FeatureStore
 from streamlda.graph import ties
 from streamlda.graph.ties import IN, OUT
 from streamlda.kernels.jit.compiler import kernel, routine
-from streamlda.kernels.linked_lists import LENGTH
 from streamlda.kernels.structs import Array
 from streamlda.ranking import replay, training
 from streamlda.ranking.context import Context, begin, end, rank
@@ -36,7 +35,7 @@ def _begin(indexes: Indexes, trainer: Trainer) -> Array:
     features, generator = indexes.features, trainer.replay.random.generator()
     _forget_order(indexes)
     users = np.flatnonzero(features.users.keys)
-    received = features.ties.incoming.ends[users, LENGTH]
+    received = features.ties.in_degrees()[users]
     popular = users[np.argsort(-received, kind="stable")[:POPULAR]]
     indexes.popular[:] = np.pad(popular, (0, POPULAR - len(popular)))
     held = np.flatnonzero(features.ties.rows["source"])

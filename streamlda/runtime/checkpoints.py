@@ -24,6 +24,7 @@ class Positions(msgspec.Struct):
     sink: str | None = None  # only the last one: any other has missed some lists
     sink_position: Any = None
     converged_at: int = 0  # the seq of the last `converge`, so that a restart does not repeat it
+    dumps: tuple[str, ...] = ()  # the digests of those that were packed
 
 
 class StateFolder:

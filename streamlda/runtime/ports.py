@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from msgspec import Struct, field
 
+from streamlda.dump import Dump
 from streamlda.events import Event
 from streamlda.results import Outcome
 
@@ -89,6 +90,17 @@ def introduce(source: Source, learner: Learner) -> None:
     """Before it starts, tell a source who learns from it, if it asks by having a `learner`."""
     if hasattr(source, "learner"):
         source.learner = learner
+
+
+def take_dumps(
+    source: Source, position: Any, more_than: int, packed: Collection[str]
+) -> list[Dump]:
+    """Before it starts, a source that has a `take_dumps` gives up its largest dumps.
+
+    They are the ones with `more_than` so many links, and the ones that were `packed` before.
+    """
+    take = getattr(source, "take_dumps", None)
+    return take(position, more_than, packed) if take else []
 
 
 def saved_position(

@@ -5,12 +5,22 @@ import time
 from collections.abc import Iterable, Sequence
 from contextlib import closing
 
+from streamlda.dump import Dump
 from streamlda.engine import Engine
 from streamlda.events import Forget
 from streamlda.results import Outcome
 from streamlda.runtime.checkpoints import Positions, StateFolder
 from streamlda.runtime.outputs import rejects_of
-from streamlda.runtime.ports import Batch, Outputs, Sink, Source, Watcher, key_of, saved_position
+from streamlda.runtime.ports import (
+    Batch,
+    Outputs,
+    Sink,
+    Source,
+    Watcher,
+    key_of,
+    saved_position,
+    take_dumps,
+)
 from streamlda.runtime.rejects import RejectWatch
 from streamlda.runtime.saver import Saver
 from streamlda.runtime.sharing import SharedEngine
@@ -71,9 +81,11 @@ class Runner:
     def _start(self) -> None:
         positions = self._positions
         known_sink = positions.sink == self._sink.name
-        self.source.start(
-            saved_position(self.source, positions.sources, self._saved_at, self._clock)
-        )
+        position = saved_position(self.source, positions.sources, self._saved_at, self._clock)
+        with self.shared.asking() as engine:
+            most_ties = engine.stats().budgets["ties"]
+        dumps = take_dumps(self.source, position, most_ties, positions.dumps)
+        self.source.start(position)
         with self.shared.learning() as engine:
             position = positions.sink_position if known_sink else None
             stale = self._sink.start(position, engine.settings.kinds)
@@ -86,6 +98,9 @@ class Runner:
                     engine.republish(everyone)
             elif stale:
                 engine.republish(sorted(stale))
+            for dump in dumps:
+                if dump.digest not in positions.dumps:
+                    self._load(engine, dump)
             self._waiting = engine.waiting
         if stale is None or not known_sink:
             if gone:
@@ -94,6 +109,16 @@ class Runner:
             self._saver.save_now(positions)  # so that a crash can find where this output began
         self.status.started = self.status.heartbeat = time.monotonic()
         self.status.ready = True
+
+    def _load(self, engine: Engine, dump: Dump) -> None:
+        log.info(f"Packing {dump.name} into the dormant tier: {dump.rows:,} links.")
+        began = time.monotonic()
+        rejected = engine.learn_dump(dump, everyone=not isinstance(self._sink, _Nowhere))
+        log.info(f"That took {time.monotonic() - began:,.1f} s.")
+        self.status.events += dump.rows - rejected
+        self.status.rejects += rejected
+        self._positions.dumps += (dump.digest,)
+        self._saver.changed()
 
     def _clock(self) -> float:
         with self.shared.asking() as engine:

@@ -96,7 +96,7 @@ def _encode(event: Event, kinds: dict[str, int], attributes: set[str]) -> bytes:
         target_post, key = 0 if target else _key(event.target_post), _key(event.id)
         if post and not key:  # the same link from the same post is a redelivery, id or no id
             key = _key(f"{source} {target} {target_post} {post} {time} {event.kind}")
-        kind = kinds[event.kind] if event.kind in kinds else _add_kind(event.kind, kinds)
+        kind = kinds[event.kind] if event.kind in kinds else number_of_kind(event.kind, kinds)
         return _pack(LINK, kind, event.past, 0, source, target, key, post, target_post, time)
     if isinstance(event, Account) and event.attributes:
         _add_attributes(event.attributes, attributes)
@@ -113,7 +113,10 @@ def _add_attributes(given: Mapping[str, object], attributes: set[str]) -> None:
     attributes |= names
 
 
-def _add_kind(kind: str, kinds: dict[str, int]) -> int:
+def number_of_kind(kind: str, kinds: dict[str, int]) -> int:
+    """`kinds` gains it, if it is new."""
+    if kind in kinds:
+        return kinds[kind]
     if len(kinds) == MAX_KINDS:
         raise ValueError(f"kind {kind!r} is past the limit of {MAX_KINDS} kinds of link")
     if says_no(kind):

@@ -1,6 +1,7 @@
 """The benchmarks run, at a size that proves nothing about speed."""
 
-from streamlda.simulations.benchmarks import cliques, soak
+from streamlda import Engine
+from streamlda.simulations.benchmarks import cliques, soak, whole_network
 
 
 def test_cliques_are_kept_up_on_a_graph_near_its_tipping_point():
@@ -13,3 +14,8 @@ def test_a_short_soak_is_drawn(tmp_path):
     soak.plot(windows, tmp_path / "soak.png")
     assert windows[-1].events == 8000 and soak.drift(windows, "predicted_bytes") > 1
     assert (tmp_path / "soak.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_small_network_is_packed_streamed_and_saved(tmp_path):
+    packed, *_ = whole_network.measure(tmp_path, 2000, 30_000, 500, "1GB")
+    assert "2,000 users" in packed and Engine.load(tmp_path / "state").stats().dormant["ties"] > 25_000

@@ -142,7 +142,7 @@ def test_nothing_of_a_forgotten_dormant_user_is_in_a_snapshot():
 
 def test_sleep_does_not_clear_a_spammer():
     victims = [follow("spam", f"v{number}") for number in range(15)]
-    engine = dormant(*map(post, range(99)), *victims, follow("fair", "v1"))
+    engine = dormant(*map(post, range(3000)), *victims, follow("fair", "v1"))
     for _ in range(2):
         spam, fair = engine.score("stranger", ["spam", "fair"])
         assert spam < fair / 2
