@@ -99,7 +99,6 @@ class Monitor:
 
     def look(self, engine: "Engine") -> None:
         """Read what needs the engine, so that the page and the metrics never wait for it."""
-        self.stats = engine.stats()
         self.topics = self.topics or {topic.number: topic for topic in engine.topics()}
         self.popular = [suggestion.target for suggestion in engine.suggest("", k=5)]
         standing = {  # not those since deleted, or that may not be shown
@@ -112,6 +111,7 @@ class Monitor:
         self.surprises = heapq.nsmallest(SURPRISES_SHOWN, standing.values(), key=_score)
         named = [user for link in self.surprises for user in (link.source, link.target)]
         self.handles = handles(engine, named + self.popular)
+        self.stats = engine.stats()  # last, so that no older name is shown beside its `seq`
 
     def record(self) -> None:
         """Extend the charts."""
