@@ -13,7 +13,7 @@ import pyarrow
 import pyarrow.compute
 import pyarrow.parquet
 
-from streamlda import Engine
+from streamlda import Engine, Link
 from streamlda.connectors.files import open_source
 from streamlda.runtime.ports import ReadOptions, take_dumps
 from streamlda.runtime.snapshot import take_snapshot
@@ -99,10 +99,8 @@ def main(users: int, follows: int, events: int, memory: str) -> None:
             click.echo(line)
         gc.collect()  # of the first engine
         began = time.monotonic()
-        Engine.load(Path(folder) / "state").learn_many(simulate(100))
-        click.echo(
-            f"Restart: {time.monotonic() - began:.0f} s. {_peak()}"
-        )
+        Engine.load(Path(folder) / "state").learn_one(Link("user1", "user2", "follow"))
+        click.echo(f"Restart: {time.monotonic() - began:.0f} s. {_peak()}")
 
 
 if __name__ == "__main__":

@@ -26,10 +26,9 @@ _VERTEX = record(
     joined_at=np.int64,
     acted_at=np.uint32,  # these wrap round, as an interaction's seq does
     received_at=np.uint32,
-    row=np.int32,  # their last, which may now be another's
+    last_row=np.int32,  # which may now be another's
     earned=np.float32,  # their standing
     spent=np.float32,
-    is_awake=np.bool_,
     sort=np.int8,
     attributes=(np.int32, MAX_ATTRIBUTES),
 )
@@ -40,6 +39,7 @@ class Vertices(Struct):
         self.slab = Slab()
         self.table = Table()
         self.rows = self.slab.column(self, "rows", _VERTEX)
+        self.row_of = self.slab.column(self, "row_of", np.int32)  # 0 while dormant
         self.names = PackedLists(self.slab, np.uint8)  # as of when they last fell dormant
         self.of_row = users.column(self, "of_row", np.int32)
 
@@ -48,7 +48,7 @@ class Vertices(Struct):
         self.table.reserve(int(self.slab.ends[FREE, LENGTH]))
 
     def asleep(self) -> Array:
-        return np.flatnonzero((self.rows["key"] != 0) & ~self.rows["is_awake"]).astype(np.int32)
+        return np.flatnonzero((self.rows["key"] != 0) & (self.row_of == 0)).astype(np.int32)
 
     def write(self, vertices: Array, labels: Iterable[Label]) -> None:
         """Vertex 0 is passed over."""
@@ -84,8 +84,7 @@ def of_number(vertices: Vertices, user: int) -> int:
 
 @inline
 def number(vertices: Vertices, vertex: int) -> int:
-    row = vertices.rows[vertex]
-    return int(row.row) if row.is_awake else -vertex
+    return int(vertices.row_of[vertex]) or -vertex
 
 
 @inline
@@ -107,25 +106,25 @@ def add(vertices: Vertices, key: int, user: int, seq: int) -> int:
 @routine
 def wake(vertices: Vertices, vertex: int, user: int) -> None:
     slabs.shift(vertices.slab, vertex, ASLEEP, AWAKE)
-    vertices.rows[vertex].row, vertices.rows[vertex].is_awake = user, True
+    vertices.row_of[vertex] = vertices.rows[vertex].last_row = user
     vertices.of_row[user] = vertex
 
 
 @routine
 def sleep(vertices: Vertices, vertex: int) -> None:
     slabs.shift(vertices.slab, vertex, AWAKE, ASLEEP)
-    vertices.rows[vertex].is_awake = False
+    vertices.row_of[vertex] = 0
 
 
 @routine
 def release(vertices: Vertices, vertex: int) -> None:
     """Call once it has no ties left."""
     row = vertices.rows[vertex]
-    if vertices.of_row[row.row] == vertex:
-        vertices.of_row[row.row] = 0
+    if vertices.of_row[row.last_row] == vertex:
+        vertices.of_row[row.last_row] = 0
     table.discard(vertices.table, row.key)
     packed_lists.clear(vertices.names, vertex)
-    slabs.release_from(vertices.slab, AWAKE if row.is_awake else ASLEEP, vertex)
+    slabs.release_from(vertices.slab, AWAKE if vertices.row_of[vertex] else ASLEEP, vertex)
 
 
 @kernel

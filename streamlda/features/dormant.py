@@ -5,6 +5,7 @@ from streamlda.features.store import FeatureStore
 from streamlda.graph import ties
 from streamlda.graph.ties import IN, OUT
 from streamlda.kernels import recents
+from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, routine
 from streamlda.kernels.structs import Array
 
@@ -18,6 +19,14 @@ _LINKS_SENT, _LINKS_BACK = LABELS.index("pair: links sent"), LABELS.index("pair:
 def of_source(features: FeatureStore, source: int, row: Array) -> None:
     for place, value in enumerate(_of_user(features, source)):
         row[_OF_SOURCE[place]] = value
+
+
+@routine
+def fetch(features: FeatureStore, targets: Array) -> None:
+    for is_second in False, True:
+        for target in targets:
+            ties.fetch_dormant(features.ties, target, is_second)
+            vectors.prefetch(features.users.dormant.rows, max(-target, 0))
 
 
 @routine

@@ -67,8 +67,8 @@ class Ties(Struct):
         fields = ["source", "target", "links", "kinds"]
         active = self.rows[self.rows["source"] != 0]
         sources, targets, summaries = self.dormant.ties()
-        known, summed = self.vertices.rows, self.dormant.summaries
-        numbers = np.where(known["is_awake"], known["row"], -np.arange(len(known), dtype=np.int32))
+        rows, summed = self.vertices.row_of, self.dormant.summaries
+        numbers = np.where(rows, rows, -np.arange(len(rows), dtype=np.int32))
         dormant = numbers[sources], numbers[targets], *(summed[f][summaries] for f in fields[2:])
         columns = [np.append(active[f], more) for f, more in zip(fields, dormant, strict=True)]
         return np.rec.fromarrays(columns)
@@ -82,6 +82,14 @@ def find(ties: Ties, source: int, target: int) -> int:
 @inline
 def fetch(ties: Ties, source: int, target: int) -> None:
     table.fetch(ties.table, source << 32 | target)
+
+
+@inline
+def fetch_dormant(ties: Ties, user: int, is_second: bool) -> None:
+    """Start loading where the user's dormant lists are; and at a second call, their ends."""
+    vertex = vertices.of_number(ties.vertices, user)
+    packed_lists.fetch(ties.dormant.outgoing, vertex, is_second)
+    packed_lists.fetch(ties.dormant.incoming, vertex, is_second)
 
 
 @inline

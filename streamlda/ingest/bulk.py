@@ -118,7 +118,7 @@ class Loader:
             intake.name_woken(state)
             users.clear_touched(state.users)
         if not state.indexes.popular.any():
-            popular = tier.vertices.rows["row"][woken[:POPULAR]]
+            popular = tier.vertices.row_of[woken[:POPULAR]]
             state.indexes.popular[:, : len(popular)] = popular
         state.directory.resend = True
         # A sample would teach the ranker that only the awake are linked to, unless all are.
@@ -229,8 +229,8 @@ def _wake_users(state: State, woken: Array) -> None:
 @kernel
 def _wake_ties(state: State, drawn: Array) -> None:
     """Each source's places must come from the last to the first. Ties with ids stay dormant."""
-    tier, known = state.ties.dormant, state.users.dormant.rows
+    tier, row_of = state.ties.dormant, state.users.dormant.row_of
     for source, place in drawn:
         entry = packed_lists.of(tier.outgoing, source)[place]
         if not tier.summaries[entry.summary].ids:
-            waking.wake_tie(state, known[source].row, known[entry.vertex].row)
+            waking.wake_tie(state, row_of[source], row_of[entry.vertex])

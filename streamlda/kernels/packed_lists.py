@@ -6,6 +6,7 @@ Unused entries are zero. A list grows into those that follow it, or else moves t
 import numpy as np
 from numpy.typing import DTypeLike
 
+from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, kernel, routine
 from streamlda.kernels.slabs import Slab, room_for
 from streamlda.kernels.structs import Array, Struct, lengthened, zeros
@@ -67,6 +68,16 @@ def length(lists: PackedLists, owner: int) -> int:
 def of(lists: PackedLists, owner: int) -> Array:
     span = lists.spans[owner]
     return lists.entries[span.start : span.start + span.length]
+
+
+@inline
+def fetch(lists: PackedLists, owner: int, is_second: bool) -> None:
+    if is_second:
+        end = lists.spans[owner].start + lists.spans[owner].length
+        for before in 1, 8, 16:
+            vectors.prefetch(lists.entries, max(end - before, 0))
+    else:
+        vectors.prefetch(lists.spans, owner)
 
 
 @routine

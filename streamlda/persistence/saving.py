@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from streamlda.dormant import footprint
 from streamlda.errors import InvalidSetting, UnreadableState
 from streamlda.kernels.packed_lists import PackedLists
 from streamlda.kernels.slabs import Slab
@@ -18,6 +19,7 @@ from streamlda.persistence.schema import Saved, names_in
 from streamlda.policy import sorts
 from streamlda.publishing import records
 from streamlda.settings import Settings
+from streamlda.sizing import memory_for, shown
 from streamlda.state import State
 from streamlda.store.directory import Directory
 
@@ -51,11 +53,21 @@ def from_arrays(arrays: Arrays, changes: Mapping[str, Any]) -> State:
         raise
     except (LookupError, ValueError, TypeError) as error:
         raise UnreadableState(f"not a saved engine: {error!r}") from None
+    if state.settings.memory not in (None, before.memory):
+        _refuse_if_too_large(state)
     sorts.judge(state.policy.sorts)
     state.publisher.exposure.recount()
     if any(getattr(before, name) != getattr(state.settings, name) for name in _SHAPE_LISTS):
         records.republish(state, filter(None, state.directory.names))
     return state
+
+
+def _refuse_if_too_large(state: State) -> None:
+    if (held := footprint.bytes_with(state.ties.dormant, 0, 0)) > state.dormant_bytes:
+        raise InvalidSetting(
+            f"memory = {state.settings.memory!r} is too little: the saved model's dormant users "
+            f"and ties need {shown(memory_for(state.settings, state.bytes_each(), held))}"
+        )
 
 
 def _fill(state: State, arrays: Arrays, added: tuple[str, ...]) -> None:

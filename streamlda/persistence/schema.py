@@ -60,7 +60,7 @@ _SNAPSHOT = "rows source logits users seq count head user"
 _HISTORY = """received_at received_new_at sent_at sent_new_at posted_at joined_at returned_at
     received_time acted_time received sent posts last_length posts_unanswered posts_since_linking
     received_since_acting moments"""
-_VERTEX = "key since joined_at acted_at received_at row earned spent is_awake sort attributes"
+_VERTEX = "key since joined_at acted_at received_at last_row earned spent sort attributes"
 
 ARRAYS = {
     "expired": Saved("expired"),
@@ -108,7 +108,7 @@ ARRAYS = {
     **_lists("dormant.slab", "users.dormant.slab"),
     **_table("dormant.table", "users.dormant.table"),
     "dormant.rows": Saved("users.dormant.rows", _VERTEX),
-    "dormant.of_row": Saved("users.dormant.of_row"),
+    **_each("dormant", "users.dormant", "of_row row_of"),
     **_packed("dormant.names", "users.dormant.names"),
     **_packed("dormant.outgoing", "ties.dormant.outgoing", "vertex summary"),
     **_packed("dormant.incoming", "ties.dormant.incoming", "vertex"),

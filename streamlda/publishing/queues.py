@@ -64,7 +64,7 @@ def invalidate_vertex(queues: Queues, vertex: int) -> None:
     """Urgently: the lists that name it, and those that may still name the row that it last had."""
     features = queues.published.features
     features.users.dormant.rows[vertex].since = features.clock.seq
-    row = features.users.dormant.rows[vertex].row
+    row = features.users.dormant.rows[vertex].last_row
     invalidate(queues, row, URGENT)
     queues.invalidated[0] = 0  # which ends every short list
 
@@ -72,10 +72,11 @@ def invalidate_vertex(queues: Queues, vertex: int) -> None:
 @routine
 def _invalidated_vertex(queues: Queues, reader: int, vertex: int) -> int:
     """As `invalidated`, for one whom the reader's list named while they were dormant."""
-    kept = queues.published.features.users.dormant.rows[vertex]
+    known = queues.published.features.users.dormant
+    kept = known.rows[vertex]
     if not kept.key or kept.since > queues.published.at[reader]:
         return URGENT << _SEARCHED
-    return int(queues.invalidated[kept.row]) if kept.is_awake else 0
+    return int(queues.invalidated[known.row_of[vertex]])
 
 
 @routine

@@ -237,6 +237,9 @@ def describe(context: Context, first: int, stop: int) -> None:
     """Fill those rows, for the users in `described_users`."""
     found, features, pair = context.candidates, context.features, context.pair
     targets, gains = context.described_users[first:stop], context.network.gains
+    has_dormant = vertices.exist(features.users.dormant)
+    if has_dormant:
+        dormant.fetch(features, targets)
     for target in targets[:_AHEAD]:
         rows.fetch(features, pair.source, target)
     for place, target in enumerate(targets):
@@ -245,7 +248,7 @@ def describe(context: Context, first: int, stop: int) -> None:
         pair.tie_back = candidates.tie_with(found, target, IN)
         pair.target, retrieved = users.row_of(target), found.retrieved[slot_of(found, target)]
         rows.of_pair(features, gains, pair, retrieved, context.rows[first + place])
-        if vertices.exist(features.users.dormant):
+        if has_dormant:
             dormant.of_pair(features, found.origin, target, context.rows[first + place])
         context.penalties[first + place] = standing.penalty(features.standing, target)
     for row in range(first, stop):  # later, so as not to wait for the stores above

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from streamlda.dormant import vertices
 from streamlda.features import retrieved
 from streamlda.graph import ties
 from streamlda.graph.ties import CONTACTS, OUT
@@ -78,6 +79,19 @@ def include(candidates: Candidates, user: int) -> int:
 def contacts_of(candidates: Candidates, user: int, direction: int, most: int, hop: int) -> Array:
     """The user's latest, in both tiers. They last until the next call for the same `hop`."""
     return ties.latest(candidates.features.ties, user, direction, most, candidates.hops[hop])
+
+
+@inline
+def passing_through(
+    candidates: Candidates, user: int, direction: int, most: int, hop: int
+) -> Array:
+    """As `contacts_of`, for a walk that will go on from each. Their lists start loading."""
+    graph, found = candidates.features.ties, contacts_of(candidates, user, direction, most, hop)
+    if vertices.exist(graph.vertices):
+        for is_second in False, True:
+            for contact in found:
+                ties.fetch_dormant(graph, contact.user, is_second)
+    return found
 
 
 @inline

@@ -17,7 +17,7 @@ from streamlda.kernels.jit.vectors import LANES, Vector, load, store
 from streamlda.kernels.structs import Array
 from streamlda.policy.filters import Filter
 from streamlda.policy.rules import as_reader
-from streamlda.retrieval.candidates import SLOTS, Candidates, contacts_of, include, slot_of
+from streamlda.retrieval.candidates import SLOTS, Candidates, contacts_of, include, passing_through, slot_of
 from streamlda.retrieval.indexes import bucket_of, main_topic
 from streamlda.store import users
 from streamlda.store.users import row_of
@@ -142,7 +142,7 @@ def _two_hops(candidates: Candidates, source: int, at: int) -> None:
     near, far = (_FIRST_HOPS, _SECOND_HOPS) if has_text(candidates.features) else _WIDE_TWO_HOPS
     own = min(ties.total_degree(graph, source), 2 * near)
     for first in OUT, IN:
-        for contact in contacts_of(candidates, source, first, near, 0):
+        for contact in passing_through(candidates, source, first, near, 0):
             if not contact.user:
                 break
             degree = ties.total_degree(graph, contact.user)
@@ -161,11 +161,11 @@ def _three_hops(candidates: Candidates, source: int, at: int) -> None:
     """Whom else do those link to who share the source's targets? Two hops never find them."""
     graph = candidates.features.ties
     near, peers, far = _THREE_HOPS_EACH if has_text(candidates.features) else _WIDE_THREE_HOPS
-    for shared in contacts_of(candidates, source, OUT, near, 0):
+    for shared in passing_through(candidates, source, OUT, near, 0):
         if not shared.user:
             break
         rarity = 1 / vectors.rough_log2(vectors.splat(1 + ties.degree(graph, shared.user, IN)))
-        sharers = contacts_of(candidates, shared.user, IN, peers, 1)
+        sharers = passing_through(candidates, shared.user, IN, peers, 1)
         for peer in sharers:
             vectors.fetch(graph.targets[row_of(peer.user)], 1)
         for peer in sharers:

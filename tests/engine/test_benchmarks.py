@@ -18,4 +18,6 @@ def test_a_short_soak_is_drawn(tmp_path):
 
 def test_a_small_network_is_packed_streamed_and_saved(tmp_path):
     packed, *_ = whole_network.measure(tmp_path, 2000, 30_000, 500, "1GB")
-    assert "2,000 users" in packed and Engine.load(tmp_path / "state").stats().dormant["ties"] > 25_000
+    assert (
+        "2,000 users" in packed and Engine.load(tmp_path / "state").stats().dormant["ties"] > 25_000
+    )

@@ -200,3 +200,5 @@ def test_an_endless_run_stays_within_its_memory_and_the_longest_dormant_go():
     size = sum(a.nbytes for name, a in engine.snapshot().items() if name.startswith("dormant"))
     assert stats.dormant["erased"] > 5000 and size < 1.5 * stats.dormant["most_bytes"]
     assert "first" not in engine and 100 not in engine and 8000 in engine
+    with pytest.raises(InvalidSetting, match=r"dormant users and ties need 0\.7GB"):
+        Engine.restore(engine.snapshot(), memory=BASE + 1_400_000)

@@ -192,9 +192,9 @@ def test_target_post_names_its_author_or_is_skipped_and_counted():
 
 def test_a_tie_outlives_its_links_and_can_still_be_unlinked():
     others = [link(f"a{number}", f"b{number}") for number in range(20)]
-    engine = learned(link("ann", "bo", "follow", id="f"), *others, max_links=5)
+    engine = learned(link("ann", "bo", "reply", id="f"), *others, max_links=5)
     assert engine.score("ann", ["bo"])[0] == 0 and engine.stats().expired["links"] == 16
-    engine.learn_one(unlink("ann", "bo", "follow"))
+    engine.learn_one(unlink("ann", "bo", "reply"))
     assert not engine.tied("ann", "bo")
 
 

@@ -177,7 +177,7 @@ class Backend:
     def check(self, langs):
         settings, users = self.engine.settings, set(self.engine.users())
         lists = {user: each for user, each in self.lists.items() if each}
-        assert lists.keys() == users
+        assert lists.keys() == set(self.engine.users(dormant=False))
         assert not {user for user, each in lists.items() if len(users & set(each)) != SIZE}
         for user, each in lists.items():
             if settings.match and langs.get(user):

@@ -119,7 +119,7 @@ def test_a_new_list_size_sends_everyone_a_list_of_it(engine, size):
     for user in engine.users():
         assert resized.published(user, "reply") == engine.published(user, "reply")[:size]
     sent = resized.learn_many([])
-    assert {each.user for each in sent} == set(engine.users())
+    assert {each.user for each in sent} == set(engine.users(dormant=False))
     assert max(len(each.suggestions) for each in sent) == size
 
 
@@ -161,6 +161,7 @@ OTHER_VALUES = {
     "kinds": ["follow"],
     "without": ["text"],
     "freeze": True,
+    "memory": "1GB",
 }
 
 

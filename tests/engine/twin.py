@@ -207,9 +207,9 @@ def _audit_dormant(state):
         summary = dormant.summaries[row]
         assert summary["ids"] == ids[pair]
         assert summary["kinds"] == kinds[pair] | summary["expired_kinds"] != 0
-    awake = np.flatnonzero(known.rows["is_awake"])
+    awake = np.flatnonzero(known.row_of)
     assert sorted(known.of_row[known.of_row != 0]) == awake.tolist()
-    assert np.array_equal(state.users.keys[known.rows["row"][awake]], known.rows["key"][awake])
+    assert np.array_equal(state.users.keys[known.row_of[awake]], known.rows["key"][awake])
     assert known.table.size == np.count_nonzero(known.rows["key"])
     assert all(known.rows["key"][owner] for owner in unpacked(known.names))
 
