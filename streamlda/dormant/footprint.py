@@ -13,8 +13,8 @@ _LISTS_EACH = 4  # of a vertex: its name, its ties each way, and its links
 def bytes_with(ties: Adjacency, more_vertices: int, more_ties: int) -> int:
     """As it is, and with so many more."""
     vertices = ties.vertices
-    vertex = vertices.rows.itemsize + vertices.row_of.itemsize + vertices.slab.steps.strides[0]
-    vertex += MOST_BYTES_EACH + _LISTS_EACH * ties.outgoing.spans.itemsize
+    columns = vertices.rows.itemsize + vertices.row_of.itemsize + vertices.slab.steps.strides[0]
+    vertex = columns + _LISTS_EACH * ties.outgoing.spans.itemsize + MOST_BYTES_EACH
     tie = _SPREAD * (ties.outgoing.entries.itemsize + ties.incoming.entries.itemsize)
     link = _SPREAD * ties.links.entries.itemsize + MOST_BYTES_EACH
     return int(

@@ -17,7 +17,14 @@ from streamlda.kernels.jit.vectors import LANES, Vector, load, store
 from streamlda.kernels.structs import Array
 from streamlda.policy.filters import Filter
 from streamlda.policy.rules import as_reader
-from streamlda.retrieval.candidates import SLOTS, Candidates, contacts_of, include, passing_through, slot_of
+from streamlda.retrieval.candidates import (
+    SLOTS,
+    Candidates,
+    contacts_of,
+    include,
+    passing_through,
+    slot_of,
+)
 from streamlda.retrieval.indexes import bucket_of, main_topic
 from streamlda.store import users
 from streamlda.store.users import row_of
