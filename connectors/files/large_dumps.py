@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -66,7 +67,11 @@ def _large_dump(
     file = pyarrow.parquet.ParquetFile(path)
     if file.metadata.num_rows <= more_than and digest not in packed:
         return None
-    if not (ends := _columns_of(links, file)) or not _only_these_vary(ends, file):
+    ends = []
+    with suppress(pyarrow.ArrowException, OSError):  # reading its rows will say what is wrong
+        found = _columns_of(links, file)
+        ends = found if digest in packed or _only_these_vary(found, file) else []
+    if not ends:
         log.warning(
             f"{name} is read row by row. It would load far faster if only the columns of its "
             "sources and targets varied."

@@ -62,6 +62,10 @@ def measure(folder: Path, users: int, follows: int, events: int, memory: str) ->
         engine.suggest(f"user{user}")
     yield f"`suggest`: {1e3 * (time.process_time() - began) / len(asked):.2f} ms."
 
+    lists, began = engine._state.ties.dormant.outgoing, time.process_time()
+    lists.compact(np.zeros(len(lists.spans), np.int32))
+    yield f"Compacting the outgoing lists: {time.process_time() - began:.1f} s."
+
     began = time.monotonic()
     with closing(take_snapshot(engine.snapshot())) as snapshot:
         pause = time.monotonic() - began

@@ -1,6 +1,7 @@
 """Turns the state into the named arrays of `schema`, and back."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from operator import attrgetter
 from typing import Any
 
@@ -24,6 +25,7 @@ from streamlda.state import State
 from streamlda.store.directory import Directory
 
 _SHAPE_LISTS = "kinds", "list_size", "horizon", "match", "max_exposure"
+_PIECE_BYTES = 2**26
 
 
 def to_arrays(state: State) -> Arrays:
@@ -80,12 +82,20 @@ def _fill(state: State, arrays: Arrays, added: tuple[str, ...]) -> None:
         elif saved.grows:
             setattr(owner, field, zeros(len(arrays[name]), owner.array(field).dtype))
     for name, saved in wanted.items():
-        found, own = arrays.pop(name), _view(state, saved)
-        fields = own.dtype.names or [...]
+        _pour(arrays, name, _view(state, saved))
+
+
+def _pour(arrays: Arrays, name: str, own: Array) -> None:
+    """Copy from the end, giving back what is done, as one array can be a third of the state."""
+    found, fields = arrays.pop(name), own.dtype.names or [...]
+    if any((found[f].dtype, found[f].shape) != (own[f].dtype, own[f].shape) for f in fields):
+        raise ValueError(f"{name} has the wrong type or shape")
+    rows = _PIECE_BYTES // max(own[:1].nbytes, 1) + 1
+    for start in reversed(range(0, len(own), rows)):
         for field in fields:
-            if (found[field].dtype, found[field].shape) != (own[field].dtype, own[field].shape):
-                raise ValueError(f"{name} has the wrong type or shape")
-            own[field] = found[field]
+            own[field][start : start + rows] = found[field][start : start + rows]
+        with suppress(ValueError):  # it is a view, or someone else holds it
+            found.resize((start, *own.shape[1:]))
 
 
 def _owner(state: State, saved: Saved) -> tuple[Struct, str]:

@@ -8,6 +8,7 @@ from engine.acts import (
     account,
     block,
     delete,
+    differences,
     dismiss,
     forget,
     learned,
@@ -23,6 +24,7 @@ from engine.twin import audit, unpacked
 from streamlda import Engine
 from streamlda.dormant.adjacency import MOST_IDS
 from streamlda.errors import InvalidSetting
+from streamlda.persistence import file, saving
 from streamlda.simulations.stream import simulate
 from streamlda.sizing import BASE
 from streamlda.store.batch import key_of
@@ -163,6 +165,16 @@ def test_long_lists_grow_shrink_and_are_compacted_within_sixteen_bytes_a_tie():
     assert all(engine.tied(*pair) for pair in rng.sample(sorted(expected), 2000))
     assert max(map(len, unpacked(packed.outgoing).values())) > 400
     audit(engine)
+
+
+def test_a_file_is_loaded_piece_by_piece(monkeypatch, tmp_path):
+    engine = learned(*simulate(2000, users=300), max_users=50)
+    engine.save(tmp_path / "model")
+    monkeypatch.setattr(saving, "_PIECE_BYTES", 1000)
+    held = file.read_arrays(tmp_path / "model")
+    for copy in Engine.load(tmp_path / "model"), Engine.restore(dict(held)):
+        assert differences(saved(copy), saved(engine)) == []
+    assert len(held["dormant.outgoing.entries"]) > 500
 
 
 def test_a_dormant_user_takes_under_200_bytes():
