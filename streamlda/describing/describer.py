@@ -1,5 +1,6 @@
 """Who and what is known: users, ties, cliques and topics, and what two users have in common."""
 
+import operator
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain, compress, islice
@@ -7,6 +8,7 @@ from itertools import chain, compress, islice
 import numpy as np
 
 from streamlda.describing.words import draft_words, own_words, shared_words
+from streamlda.errors import InvalidQuestion
 from streamlda.features.draft import Draft
 from streamlda.graph import ties
 from streamlda.graph.recount import current_labels
@@ -26,6 +28,17 @@ _REASONS, _SHARED_TOPICS, _WORDS_PER_TOPIC = 10, 3, 6  # as many as a reader tak
 _LEAST_SHARED = 0.02  # of both users' text, for a topic to be given as a reason
 
 
+def whole_number(count: int, name: str) -> int:
+    """Compiled code trusts the sizes that it is given, so every count asked for comes by here."""
+    try:
+        count = operator.index(count)
+    except TypeError:
+        raise InvalidQuestion(f"{name} must be a whole number, but is {count!r:.40}") from None
+    if count < 0:
+        raise InvalidQuestion(f"{name} must not be negative, but is {count}")
+    return count
+
+
 def shown_rows(state: State, reader: Id = "") -> Array:
     """The rows of all who may be named to the reader, or to anyone."""
     users = np.flatnonzero(state.users.keys).astype(np.int32)
@@ -41,6 +54,7 @@ class Describer:
 
     def topics(self, words: int = 10) -> Rows[Topic]:
         """Every topic, by number, with its most telling words."""
+        words = min(whole_number(words, "words"), len(self._state.vocabulary.slab))
         return Rows(self._state.model.describe(words))
 
     def users(self, items: bool = True) -> list[str]:
@@ -64,6 +78,7 @@ class Describer:
 
         Those who have opted out are never found.
         """
+        limit = whole_number(limit, "limit")
         names, handles, wanted = self._directory.names, self._directory.handles, text.casefold()
         exact = [text] * self.knows(text)
         exact += [names[user] for user, handle in handles.items() if handle.casefold() == wanted]

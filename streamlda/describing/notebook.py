@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
+from numbers import Real
 from typing import Literal
 
 import numpy as np
 
-from streamlda.describing.describer import Id, shown_rows
+from streamlda.describing.describer import Id, shown_rows, whole_number
 from streamlda.errors import InvalidQuestion
 from streamlda.kernels.jit.compiler import kernel
 from streamlda.kernels.structs import Array
@@ -24,7 +25,7 @@ _FIRST_TIME, _LAST_TIME = -62_135_596_800, 253_402_300_799  # the years 1 to 999
 
 def topic_word_matrix(state: State, words: int | None = None, *, counts: bool = False) -> Matrix:
     """Each topic's probability of each word, or its `counts`. The most used `words` come first."""
-    used = _words_by_use(state)[: None if words is None else _not_negative(words, "words")]
+    used = _words_by_use(state)[: None if words is None else whole_number(words, "words")]
     if counts:
         values = state.tokens.counts.by_word[used, : state.settings.topics]
     else:
@@ -47,7 +48,7 @@ def top_words(state: State, words: int = 10, *, relevance: float = 1.0) -> Rows[
 
     That is the λ of Sievert and Shirley (2014). At 1, words are ranked by probability alone.
     """
-    _not_negative(words, "words")
+    whole_number(words, "words")
     if not 0 <= relevance <= 1:
         raise InvalidQuestion(f"relevance must be from 0 to 1, but is {relevance}")
     tokens, used, found = state.tokens, _words_by_use(state), Rows[TopicWord](of=TopicWord)
@@ -66,7 +67,7 @@ def top_words(state: State, words: int = 10, *, relevance: float = 1.0) -> Rows[
 
 def top_users(state: State, topic: int, k: int = 10, *, to: Id = "") -> Rows[TopicUser]:
     """Those who are most given to the topic, of all who may be shown `to` the reader."""
-    if not 0 <= topic < state.settings.topics:
+    if whole_number(topic, "topic") >= state.settings.topics:
         raise InvalidQuestion(
             f"topic must be from 0 to {state.settings.topics - 1}, but is {topic}"
         )
@@ -76,9 +77,7 @@ def top_users(state: State, topic: int, k: int = 10, *, to: Id = "") -> Rows[Top
         state.tokens.lengths[users],
     )
     scores = shares * lengths / (lengths + _LITTLE_TEXT)
-    best = np.argsort(-scores, kind="stable")[
-        : min(_not_negative(k, "k"), np.count_nonzero(scores))
-    ]
+    best = np.argsort(-scores, kind="stable")[: min(whole_number(k, "k"), np.count_nonzero(scores))]
     names, handles = state.directory.names, state.directory.handles
     rows = zip(users[best].tolist(), shares[best].tolist(), lengths[best].tolist(), strict=True)
     return Rows(
@@ -110,9 +109,7 @@ def topics_over_time(
 
     It covers the posts that are held and have a time, less those of users who have opted out.
     """
-    seconds = every.total_seconds() if isinstance(every, timedelta) else float(every)
-    if not 0 < seconds < np.inf:
-        raise InvalidQuestion(f"`every` must be above 0, but is {every}")
+    seconds = _seconds(every)
     posts, chunks = state.posts.rows, state.tokens.chunks
     posts = posts[np.isin(posts["author"], _writers(state)) & (posts["tokens"] > 0)]
     starts = np.floor(posts["time"] / seconds) * seconds
@@ -129,6 +126,14 @@ def topics_over_time(
     return Matrix(
         values if counts else values / values.sum(axis=1, keepdims=True), rows, _topics(state)
     )
+
+
+def _seconds(every: object) -> float:
+    if isinstance(every, timedelta | np.timedelta64):
+        every = np.timedelta64(every) / np.timedelta64(1, "s")
+    if not isinstance(every, Real) or not 0 < float(every) < np.inf:
+        raise InvalidQuestion(f"`every` must be a timedelta or seconds, above 0, but is {every}")
+    return float(every)
 
 
 @kernel
@@ -178,9 +183,3 @@ def _names(state: State, users: Array) -> list[str]:
 
 def _topics(state: State) -> list[int]:
     return list(range(state.settings.topics))
-
-
-def _not_negative(count: int, name: str) -> int:
-    if count < 0:
-        raise InvalidQuestion(f"{name} must not be negative, but is {count}")
-    return count

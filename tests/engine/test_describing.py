@@ -131,7 +131,13 @@ def test_an_empty_engine_gives_empty_results():
     [
         lambda engine: engine.top_words(relevance=2),
         lambda engine: engine.top_words(-1),
+        lambda engine: engine.top_words(2.5),
+        lambda engine: engine.topics(-1),
+        lambda engine: engine.find("s", -1),
         lambda engine: engine.top_users(2),
+        lambda engine: engine.top_users(-1),
+        lambda engine: engine.top_users(0.5),
+        lambda engine: engine.topics_over_time("1D"),
         lambda engine: engine.topics_over_time(0),
         lambda engine: engine.embeddings("words"),
         lambda engine: engine.communities(0),
@@ -142,6 +148,15 @@ def test_an_empty_engine_gives_empty_results():
 def test_a_bad_question_is_refused(engine, ask):
     with pytest.raises(InvalidQuestion):
         ask(engine)
+
+
+def test_more_words_can_be_asked_for_than_there_are(engine):
+    assert [topic.words for topic in engine.topics(10**12)] == [SKY, FOOD]
+
+
+@pytest.mark.parametrize("every", [np.timedelta64(1, "D"), np.int64(DAY), float(DAY)])
+def test_a_period_is_any_span_of_time_or_seconds(engine, every):
+    assert engine.topics_over_time(every).rows == engine.topics_over_time().rows
 
 
 def test_long_results_show_their_start_and_stay_lists(monkeypatch):
