@@ -4,6 +4,7 @@ After this, the compiled scanner in `scanning` needs to know only ASCII.
 """
 
 import functools
+import html
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -21,22 +22,32 @@ _HANDLE = rf"@(?:[0-9A-Za-z_.@-]++(?=[々\u4e00-\u9fff]*+[{_KANA}{_SOUTHEAST_ASI
 # Each starts with a fixed string, which is found many times faster than an alternative.
 _NOT_WORDS = [
     ("://", re.compile(r"https?://[!-~]*")),
+    ("://", re.compile(r"[A-Za-z]{0,8}://[!-~]*")),  # slow, but few texts get this far
     ("www.", re.compile(r"www\.(?<!\wwww\.)[!-~]*")),
     ("@", re.compile(_HANDLE)),
     ("[", re.compile(r"\[[a-z]{0,4}[\u4e00-\u9fff]{1,5}\]")),  # how Chinese apps write emoticons
+]
+_ENTITY = re.compile(r"&(?:[A-Za-z][A-Za-z0-9]{1,30}|#[0-9]{1,7}|#[Xx][0-9A-Fa-f]{1,6});")
+# Ukrainian and Hebrew have signs inside words, for which people type quotation marks.
+_INNER_SIGNS = [
+    (re.compile(r"['’](?<=[А-Яа-я].)(?=[ЄЇЮЯЁЕІєїюяёеі])"), "\u02bc"),
+    (re.compile(r'"(?<=[\u05d0-\u05ea].)(?=[\u05d0-\u05ea])'), "\u05f4"),
 ]
 _PILED_MARKS = regex.compile(r"\p{M}{32,}")  # normalising these takes quadratic time
 _LETTER_LIKE = re.compile(r"[™℠№¨¯´¸\u02d8-\u02dd‾￣]")  # signs that would normalise into words
 _BEYOND_ASCII = re.compile(r"[^\x00-\x7f]+")
 _COMMON_HAN = re.compile(r"[\u4e00-\u9fff]+")
-_INVISIBLE = regex.compile(r"[\u00ad\u20e3\p{Variation_Selector}]+")
+# What is invisible, and the stretching and vowel points that Arabic and Hebrew mostly do without.
+_OPTIONAL = regex.compile(
+    r"(?V1)[\u00ad\u20e3\p{Variation_Selector}\u0640\u064b-\u0652[\p{Mn}&&\p{Hebrew}]]+"
+)
 _HAS_KANA = re.compile(f"[{_KANA}]")
 _UNSPACED = r"\p{Hiragana}\p{Katakana}ー\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _SPACED = rf"[[\p{{L}}\p{{M}}\p{{N}}]--[\p{{Han}}{_UNSPACED}]]"
 _PIECE = regex.compile(
     rf"(?V1)(\p{{Han}}++(?![{_UNSPACED}]))"
     rf"|([\p{{Han}}{_UNSPACED}]+)"
-    rf"|({_SPACED}+(?:[\u200c\u200d]{_SPACED}+)*)"
+    rf"|({_SPACED}+(?:[\u200c\u200d\u05f4]{_SPACED}+)*)"
     r"|[^\p{L}\p{M}\p{N}]+"
 )
 
@@ -51,10 +62,14 @@ _GRAMMAR = "助詞", "助動詞", "接頭辞", "接尾辞"  # particles, endings
 def segmented(text: str) -> bytes:
     """UTF-8 with the words apart, and no URLs, handles or emoticons. ASCII keeps its capitals."""
     text = text[:MAX_CHARACTERS]
+    if "&" in text:  # many platforms export text with its HTML escapes left in
+        text = _ENTITY.sub(lambda entity: html.unescape(entity[0]), text)
     plain = text.isascii()
     if not plain:
         text = _PILED_MARKS.sub("", text) if len(text) > 1000 else text
         text = normalised(text)[:MAX_CHARACTERS]
+        for pattern, sign in _INNER_SIGNS:
+            text = pattern.sub(sign, text)
     for sign, pattern in _NOT_WORDS:
         if sign in text:
             text = pattern.sub(" ", text)
@@ -85,7 +100,7 @@ def _space_run(match: re.Match[str]) -> str:
 
 
 def _split(run: str) -> str:
-    pieces = _PIECE.findall(_INVISIBLE.sub("", run))
+    pieces = _PIECE.findall(_OPTIONAL.sub("", run))
     return "".join(
         [
             _chinese(han) if han else _by_dictionary(unspaced) if unspaced else word.lower() or " "

@@ -21,6 +21,7 @@ very via was wasn we well were weren what when where whether which while who who
 with within without won would wouldn yeah yes yet you your yours yourself yourselves
 arent cant couldnt didnt doesnt hasnt havent hes isnt ive shes shouldnt thats theres theyre wasnt
 werent whats wont wouldnt youll youre youve
+anybody everybody everyone everything nobody nothing somebody gonna gotta wanna yea yep
 """
 
 _CHINESE = """

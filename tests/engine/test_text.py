@@ -32,6 +32,12 @@ CASES = {
     "नमस्ते दुनिया।": "नमस्ते दुनिया",
     "안녕하세요 세계": "안녕하세요 세계",
     "great👍🏽news❤️ half\ud83demoji nul\0byte": "great news half emoji nul byte",
+    "salt &amp; pepper &lt;caf&eacute;&gt; &#x66;ox&#39;s R&D;": "salt pepper café fox",
+    "see HTTP://A.EXAMPLE/path ftp://b.example": "see",
+    "المدرسةِ المدرسة المـــدرسة": "المدرسة المدرسة المدرسة",
+    'שָׁלוֹם שלום צה"ל צה״ל "ספר"': "שלום שלום צה״ל צה״ל ספר",
+    "м'ясо м’ясо мʼясо 'яблуко'": "мʼясо мʼясо мʼясо яблуко",
+    "yep, everyone is gonna dance": "dance",
     "": "",
 }
 

@@ -129,7 +129,7 @@ def test_found_seeds_are_of_one_planted_topic_each_and_repeat():
 
 def test_given_seed_words_hold_their_topics_whenever_they_arrive():
     engine = Engine(topics=3, seed_words=[[], ["Comet"], ["flour", "面粉"]])
-    engine.learn_many([{"type": "post", "author": "ann", "text": "nothing yet"}])
+    engine.learn_many([{"type": "post", "author": "ann", "text": "other words"}])
     engine.learn_many([{"type": "post", "author": "bo", "text": "comet flour 面粉 " * 20}])
     counts, vocabulary = engine._state.tokens.counts, engine._state.vocabulary
     uses = [
