@@ -23,6 +23,11 @@ from streamlda.topics.priors import Priors, post_discount
 from streamlda.topics.regression import Regression
 
 TRACKS = 8  # enough to hide a draw's latency
+# With many topics there are fewer tracks, so that their rows all stay in the fastest cache.
+_FEWEST_TRACKS, _CACHED_TOPICS = 2, 1024
+_LEAP = (
+    8 * LANES
+)  # topics that a draw's search passes at once; a plain scan is as quick over so few
 _SHORTEST_TRACK = 32  # tokens, which repay a track's first refresh
 REFRESH = 128  # tokens; the slow-moving factors hardly change over so few
 _MOST_PAIRS = 4  # of a user's, as source and as target, which bounds the cost of a celebrity
@@ -31,7 +36,7 @@ _MOST_PAIRS = 4  # of a user's, as source and as target, which bounds the cost o
 # users would stay in the topics where they first fell. So a smoothed draw tops α and β up to these,
 # and lowers the odds of the token's present topic. The added α is even over topics, and the added β
 # is left out of Vβ: otherwise the largest topics swallow the rest.
-_SMOOTHED_ALPHA, _SMOOTHED_BETA, _SMOOTHED_STAY = 50.0, 0.2, 0.6
+_SMOOTHED_ALPHA, _SMOOTHED_BETA, _SMOOTHED_STAY = 50.0, 0.15, 0.6
 _SMOOTHED_PAIRS = 2  # of each sort; each is a wait for memory, and a stream's draws are many
 
 _TRACK = record(
@@ -39,6 +44,7 @@ _TRACK = record(
     post=np.uint32,  # its first chunk
     left=np.uint32,  # tokens until the next refresh
     word=np.uint32,
+    coming=np.uint32,  # the word of two turns on
     topic=np.uint32,
     word_prior=np.float32,
 )
@@ -60,14 +66,15 @@ class _Tracks(Scratch):
 
 class Sampler(Struct):
     def __init__(self, tokens: Tokens, priors: Priors, regression: Regression, seed: int) -> None:
+        width = len(tokens.counts.totals)
         self.tokens = tokens
         self.priors = priors
         self.random = Random(seed, 1)
-        self.track_count = TRACKS
+        self.track_count = min(max(_CACHED_TOPICS // width, _FEWEST_TRACKS), TRACKS)
         self.refresh = REFRESH
         self.most_pairs = _MOST_PAIRS
         self.links = LinkFactor(regression)
-        self.tracks = _Tracks(len(tokens.counts.totals))
+        self.tracks = _Tracks(width)
 
 
 @kernel
@@ -86,7 +93,7 @@ def sample(sampler: Sampler, places: Array, count: int, smoothed: bool) -> None:
         busy = track_count - ((track_count - 1) * stride + turn >= count)
         for track in range(busy):
             position = track * stride + turn
-            _fetch(sampler.tokens, places, position, count)
+            _look_ahead(sampler, track, places, position, count)
             _take_out(sampler, track, places[_index(position)], smoothed)
         for track in range(busy):
             _draw(sampler, track)
@@ -97,15 +104,14 @@ def sample(sampler: Sampler, places: Array, count: int, smoothed: bool) -> None:
 
 
 @inline
-def _fetch(tokens: Tokens, places: Array, position: int, count: int) -> None:
-    """Ask memory for what the track will soon need."""
+def _look_ahead(sampler: Sampler, track: int, places: Array, position: int, count: int) -> None:
+    """Ask memory for the tokens that the track will soon need, and note the coming word."""
+    tokens = sampler.tokens
     if position + 2 * CHUNK < count:
         vectors.prefetch(tokens.chunks, _index(places[_index(position + 2 * CHUNK)]) // CHUNK)
         place = _index(places[_index(position + 2)])
         word = tokens.chunks[place // _index(CHUNK)].words[place % _index(CHUNK)]
-        row = tokens.counts.by_word[_index(word)]
-        for start in range(0, len(row), LANES):
-            vectors.prefetch(row, start)
+        sampler.tracks.rows[_index(track)].coming = word
 
 
 @inline
@@ -161,7 +167,9 @@ def _draw(sampler: Sampler, track: int) -> None:
     tracks, state = sampler.tracks, sampler.tracks.rows[_index(track)]
     by_word, sums = sampler.tokens.counts.by_word[state.word], tracks.sums[_index(track)]
     totals, first = vectors.splat(0), track * len(sums)
+    coming = sampler.tokens.counts.by_word[state.coming]
     for start in range(0, len(sums), LANES):
+        vectors.prefetch(coming, start)  # asked for all at once, a long row stalls the processor
         by_user = load(tracks.changes, first + start) + load(tracks.weights, first + start)
         by_user *= load(tracks.factors, first + start)
         totals += (load(by_word, start) + state.word_prior) * by_user
@@ -169,11 +177,24 @@ def _draw(sampler: Sampler, track: int) -> None:
     bits = random.bits(sampler.random)
     running = vectors.running_total(totals)
     lane = vectors.count_below(running, vectors.last_lane(running) * _fraction(bits))
-    topic, last = lane, len(sums) - LANES
+    last = len(sums) - LANES
     threshold = sums[_index(last + lane)] * _fraction(bits >> 32)
-    for start in range(0, last, LANES):
-        topic += LANES * (sums[_index(start + lane)] < threshold)
+    if last < _LEAP:
+        topic = _scan(sums, lane, last, LANES, threshold)
+    else:  # the second scan has a fixed length, so that it is never mispredicted
+        near = _scan(sums, lane, last - _LEAP + LANES, _LEAP, threshold)
+        near = min(near, lane + len(sums) - _LEAP)
+        topic = _scan(sums, near, _LEAP - LANES, LANES, threshold)
     state.topic = min(topic, sampler.tokens.counts.topics - 1)
+
+
+@inline
+def _scan(sums: Array, first: int, span: int, step: int, threshold: float) -> int:
+    """Go down a lane from `first`, past each step whose last sum is under the threshold."""
+    found = first
+    for start in range(0, span, step):
+        found += step * (sums[_index(first + start + step - LANES)] < threshold)
+    return found
 
 
 @inline

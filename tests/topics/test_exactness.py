@@ -106,6 +106,17 @@ def test_each_conditional_under_the_clique_prior(model, topics):
         assert distance(seen, expected / expected.sum()) < NOISE
 
 
+@pytest.mark.parametrize("topics", [128, 129, 300, 512])
+def test_a_draw_among_many_topics(topics):
+    """The search for the drawn topic goes by leaps, and the last leap may be a short one."""
+    tiny = Tiny({"ann": "cat"}, model="LDA", rescaled=False, topics=topics).exactly()
+    base = np.random.default_rng(0).dirichlet(np.ones(topics))
+    tiny.model.priors.base[:topics] = base
+    seen = tiny.conditional(0, 2_000_000)
+    assert distance(seen, base) < NOISE
+    assert seen[base > 1e-5].all()
+
+
 def under_posts(tiny, topics, token, gamma):
     """One token's conditional: its post's counts, under its author's, under their clique's."""
     others = np.arange(len(topics)) != token
