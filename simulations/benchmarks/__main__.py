@@ -8,7 +8,8 @@ import sys
 
 import click
 
-ON_STREAMS = "pipeline", "sampler", "perplexity", "next_links", "held_lists", "spam", "ablation"
+OF_TOPICS = "sampler", "perplexity", "coherence"
+ON_STREAMS = "pipeline", *OF_TOPICS, "next_links", "held_lists", "spam", "ablation"
 SIMULATED = "cliques", "calls", "readers", "interfaces", "http"
 LONG = "floods", "scale", "soak"
 

@@ -90,7 +90,7 @@ def tomotopy(corpus: Corpus, topics: int, half: int) -> Run:
 
     model = LDAModel(k=topics, alpha=ALPHA / topics, eta=BETA, seed=0)
     model.optim_interval = 0
-    for words in _documents(corpus):
+    for words in coded(corpus, corpus.documents):
         model.add_doc(words)
     model.train(half, workers=1)
     began = time.process_time()
@@ -110,7 +110,7 @@ def mallet(corpus: Corpus, topics: int, half: int) -> Run:
             )
             return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
-        lines = (f"name label {' '.join(words)}\n" for words in _documents(corpus))
+        lines = (f"name label {' '.join(words)}\n" for words in coded(corpus, corpus.documents))
         Path(folder, "text").write_text("".join(lines))
         seconds(r"import-file --input text --output corpus --keep-sequence --token-regex \S+")
         short, long = (
@@ -124,8 +124,9 @@ def mallet(corpus: Corpus, topics: int, half: int) -> Run:
         return long - short, np.loadtxt(Path(folder, "state.gz"), int, usecols=5)
 
 
-def _documents(corpus: Corpus) -> list[list[str]]:
-    parts = np.split(corpus.words, np.cumsum(corpus.lengths)[:-1])
+def coded(corpus: Corpus, groups: Array) -> list[list[str]]:
+    """The words' numbers as text, for each group of tokens, such as `documents` or `posts`."""
+    parts = np.split(corpus.words, np.flatnonzero(np.diff(groups)) + 1)
     return [list(map(str, part.tolist())) for part in parts]
 
 

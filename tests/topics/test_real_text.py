@@ -9,8 +9,9 @@ from click.testing import CliRunner
 
 from streamlda import Engine
 from streamlda.runtime.ports import ReadOptions
-from streamlda.simulations.benchmarks import perplexity, sampler
+from streamlda.simulations.benchmarks import coherence, perplexity, sampler
 from streamlda.simulations.papers.command import batches
+from streamlda.simulations.papers.corpus import Corpus
 from streamlda.simulations.papers.fitting import collect
 from streamlda.simulations.stream import simulate
 
@@ -51,10 +52,29 @@ def test_a_paper_with_no_links_is_placed_from_its_text(shared_data):
 
 
 @pytest.mark.parametrize(
+    ("topics", "expected"),
+    [
+        ([[0, 1]], 1),  # never apart, however often each is repeated
+        ([[0, 2]], 0),  # independent
+        ([[0, 3]], -1),  # never together
+        ([[2, 3]], 0.5),  # together in a quarter of the posts, where chance gives an eighth
+        ([[0, 1], [1, 0]], 0.5),  # half the words are repeats
+        ([[0, 1, 3]], -1 / 3),
+    ],
+)
+def test_coherence_is_the_npmi_over_posts_of_distinct_words(topics, expected):
+    texts = [[0, 0, 1, 2], [0, 1], [2, 3], [4]]
+    posts = np.repeat(range(4), list(map(len, texts)))
+    corpus = Corpus(1, list("abcde"), 0 * posts, posts, np.concatenate(texts), {})
+    assert coherence.coherence(corpus, topics) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
     ("benchmark", "options", "row"),
     [
         (sampler, ["--topics", "4", "--sweeps", "4"], "| 4 | with posts, cliques and links |"),
         (perplexity, ["--topics", "4", "--batch-sweeps", "4"], "% |"),
+        (coherence, ["--topics", "4", "--peer-sweeps", "4"], "| Mean | "),
     ],
 )
 def test_each_benchmark_prints_its_table(benchmark, options, row, tmp_path):
