@@ -14,7 +14,7 @@ from streamlda.events import MAX_TEXT_LENGTH
 from streamlda.kernels import table
 from streamlda.kernels.structs import Array
 from streamlda.policy.filters import Where
-from streamlda.ranking import actors, drafts, explanation, scoring
+from streamlda.ranking import actors, drafts, explanation, pairs, scoring
 from streamlda.ranking.actors import Actors
 from streamlda.ranking.baselines import heuristic_scores
 from streamlda.ranking.context import Context
@@ -114,8 +114,8 @@ class Scorer(Describer):
         context, _, _, head = self._asked("", True, None, "next", None)
         actors.estimate_total(self._actors)
         order, scores = np.argsort(source_keys), np.zeros(len(source_keys))
-        pairs = source_keys[order], target_keys[order]
-        scoring.scores_of_pairs(context, self._actors, head, *pairs, order, scores)
+        keys = source_keys[order], target_keys[order]
+        pairs.scores_of(context, self._actors, head, *keys, order, scores)
         return scores
 
     def affinity(self, user: Id, targets: Iterable[Id]) -> Array:

@@ -18,8 +18,15 @@ _MOMENT_GAP = 12  # events; closer ones are the same moment
 _AWAY = 1_000  # events; after this long, acting is a return
 SOON = 5  # seconds; shorter gaps are alike, as clocks and delivery blur them
 
-_RECEIVED, _RECEIVED_NEW, _SENT, _SENT_NEW, _POSTED, _ASKED = range(len(SIGNALS))
-_ADDS = np.array([counters.counting(signal) for signal in SIGNALS])
+_RECEIVED, _RECEIVED_NEW, _SENT, _SENT_NEW, _POSTED, _ASKED, _ACTED = (
+    1 << bit for bit in range(len(SIGNALS))
+)
+_ADDS = np.array(  # for each set of those
+    [
+        counters.counting(*(each for bit, each in enumerate(SIGNALS) if signals >> bit & 1))
+        for signals in range(1 << len(SIGNALS))
+    ]
+)
 _KIND_ADDS = np.array([counters.counting(signal) for signal in KIND_SIGNALS])
 _PER_EVENT = counters.lanes([-1 / counter.events for counter in COUNTERS])
 _PER_SECOND = counters.lanes([-1 / counter.seconds for counter in COUNTERS])
@@ -87,19 +94,15 @@ def decayed(activity: Activity, user: int, start: int) -> Vector:
 
 
 @routine
-def _count(
-    activity: Activity, user: int, signal: int, other_signal: int, other: float, weight: float
-) -> None:
-    """Decay the user's counters, and add `weight` to a signal, and `other` times it to another."""
+def _count(activity: Activity, user: int, signals: int, weight: float) -> None:
+    """Decay the user's counters, and add `weight` to those of the signals."""
     events = activity.clock.seq - activity.counted_at[user, 0]
     seconds = max(activity.clock.time - activity.counted_at[user, 1], 0)
     for start in range(0, counters.WIDTH, LANES):
         powers = load(_PER_EVENT, start) * events + load(_PER_SECOND, start) * seconds
         kept = load(activity.counts[user], start) * vectors.exp2(powers)
-        added = load(_ADDS[signal], start) + load(_ADDS[other_signal], start) * other
-        store(
-            activity.counts[user], start, kept * vectors.below(_NEGLIGIBLE, kept) + added * weight
-        )
+        added = load(_ADDS[signals], start) * weight
+        store(activity.counts[user], start, kept * vectors.below(_NEGLIGIBLE, kept) + added)
     activity.counted_at[user, 0] = activity.clock.seq
     activity.counted_at[user, 1] = activity.clock.time
     if not activity.histories[user].joined_at:
@@ -122,7 +125,7 @@ def _acted(activity: Activity, user: int) -> None:
 
 @routine
 def posted(activity: Activity, user: int, length: int, asks: bool) -> None:
-    _count(activity, user, _POSTED, _ASKED, 1.0 * asks, 1.0)
+    _count(activity, user, _POSTED | _ACTED | _ASKED * asks, 1.0)
     _acted(activity, user)
     history = activity.histories[user]
     history.posted_at, history.last_length = activity.clock.seq, length
@@ -136,13 +139,14 @@ def linked(
     activity: Activity, source: int, target: int, kind: int, is_new: bool, weight: float
 ) -> None:
     seq = activity.clock.seq
-    _count(activity, source, _SENT, _SENT_NEW, 1.0 * is_new, 1.0)
-    _count(activity, target, _RECEIVED, _RECEIVED_NEW, 1.0 * is_new, weight)
+    sender, receiver = activity.histories[source], activity.histories[target]
+    is_alone = not sender.posted_at or sender.acted_time != activity.clock.time
+    _count(activity, source, _SENT | _SENT_NEW * is_new | _ACTED * is_alone, 1.0)
+    _count(activity, target, _RECEIVED | _RECEIVED_NEW * is_new, weight)
     for start in range(0, counters.WIDTH, LANES):
         added = load(_KIND_ADDS[kind % KINDS], start) * weight
         store(activity.counts[target], start, load(activity.counts[target], start) + added)
     _acted(activity, source)
-    sender, receiver = activity.histories[source], activity.histories[target]
     sender.sent_at, sender.posts_since_linking = seq, 0
     sender.sent += 1
     sender.sent_new_at = seq if is_new else sender.sent_new_at

@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamlda.features.registry import Feature
+from streamlda.features.registry import LASTING_EVENTS, LASTING_SECONDS, Feature
 from streamlda.kernels.jit.vectors import padded
 from streamlda.kernels.structs import Array
 
 # What a counter may count. "New" links are the first between a pair, and a question is "asked".
-SIGNALS = ["received", "received new", "sent", "sent new", "posted", "asked"]
+# To have "acted" is to post, or to make a link that no post came with.
+SIGNALS = ["received", "received new", "sent", "sent new", "posted", "asked", "acted"]
 KINDS = 4  # kinds of link that are counted apart; further ones share these counters
 KIND_SIGNALS = [f"received kind {kind}" for kind in range(KINDS)]
 GAIN = 8.0  # a count of an eighth, or one event three half-lives ago, is worth one bit
@@ -30,9 +31,10 @@ class Counter(NamedTuple):
         return f"{self.signal} over {life}"
 
     def of_candidate(self) -> Feature:
+        lasts = self.events >= LASTING_EVENTS and self.seconds >= LASTING_SECONDS
         if self.signal.startswith("received"):
-            return Feature("counter", self.name, "popularity", GAIN, self.start)
-        return Feature("counter", self.name, "activity", GAIN, self.start)
+            return Feature("counter", self.name, "popularity", GAIN, self.start, lasts=lasts)
+        return Feature("counter", self.name, "activity", GAIN, self.start, lasts=lasts)
 
     def of_source(self) -> Feature:
         return Feature("source", self.name, None, GAIN)
@@ -46,7 +48,7 @@ COUNTERS = sorted(
         *(Counter("sent new", life) for life in (300, 3e4)),
         *(Counter("posted", life, start=0.15) for life in (8, 50, 300, 2e3, 1.5e4, 1.2e5)),
         *(Counter("received", seconds=life) for life in (600, 86_400)),
-        *(Counter("posted", seconds=life) for life in (120, 3_600, 172_800)),
+        *(Counter("acted", seconds=life) for life in (120, 3_600, 172_800)),
         *(Counter(signal, 3e4) for signal in KIND_SIGNALS),
         Counter("asked", 100),
     ]
@@ -61,6 +63,6 @@ def lanes(values: list[float]) -> Array:
     return np.pad(np.array(values, np.float32), (0, WIDTH - len(values)))
 
 
-def counting(signal: str) -> Array:
-    """A one in the lane of each counter of this signal."""
-    return lanes([counter.signal == signal for counter in COUNTERS])
+def counting(*signals: str) -> Array:
+    """A one in the lane of each counter of these signals."""
+    return lanes([counter.signal in signals for counter in COUNTERS])

@@ -15,6 +15,7 @@ from streamlda.settings import FeatureGroup
 
 Computed = Literal["candidate", "pair", "source", "draft", "sharpness"]
 Subject = Computed | Literal["counter", "retrieved", "matched"]
+LASTING_EVENTS, LASTING_SECONDS = 2_000, 6 * 3_600  # half-lives; with a shorter one, news is over
 
 
 class Feature(NamedTuple):
@@ -25,6 +26,7 @@ class Feature(NamedTuple):
     start: float = 0.0
     logarithm: bool = True
     function: Callable[..., Any] | None = None
+    lasts: bool = True  # whether it still tells something by the time that a held list is read
 
     @property
     def label(self) -> str:

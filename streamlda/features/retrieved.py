@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamlda.features.registry import Feature
+from streamlda.features.registry import LASTING_EVENTS, Feature
 from streamlda.kernels.jit.vectors import LANES, padded
 from streamlda.kernels.structs import Array
 from streamlda.settings import FeatureGroup
@@ -23,6 +23,10 @@ class Retrieved(NamedTuple):
     gap: float = math.inf
     gain: float = 16.0
     start: float = 0.1
+
+    def of(self, group: FeatureGroup) -> Feature:
+        lasts = self.fade >= LASTING_EVENTS
+        return Feature("retrieved", self.name, group, self.gain, self.start, lasts=lasts)
 
 
 class CandidateSource(NamedTuple):
@@ -93,10 +97,7 @@ SOURCES = {
 
 # A source's features lie side by side, so that its walk adds to as few vectors as can be.
 _ENTRIES = [(name, each) for name, source in SOURCES.items() for each in sorted(source.features)]
-FEATURES = [
-    Feature("retrieved", each.name, SOURCES[name].group, each.gain, each.start)
-    for name, each in _ENTRIES
-]
+FEATURES = [each.of(SOURCES[name].group) for name, each in _ENTRIES]
 WIDTH = padded(len(FEATURES))
 
 

@@ -12,14 +12,15 @@ from streamlda.kernels.optimiser import Adaptive, adapt
 from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Struct
 
-_RATE, _STEPS = 0.15, Adaptive(memory=20_000, prior=10.0)  # few weights, so they can learn fast
+_STEPS = Adaptive(memory=20_000, prior=10.0)
 _LEAST_TAKEN = 0.005  # of the chances to learn
 
 
 class ChoiceModel(Struct):
     """Logits are in bits. Past its `first_lessons`, it takes ever fewer chances to learn."""
 
-    def __init__(self, starts: Sequence[float], first_lessons: int) -> None:
+    def __init__(self, starts: Sequence[float], first_lessons: int, rate: float) -> None:
+        self.rate = rate
         self.first_lessons = first_lessons
         self.weights = np.array(starts, np.float32)
         self.second_moment = np.zeros_like(self.weights)
@@ -43,4 +44,4 @@ def learn(model: ChoiceModel, rows: Array, chances: Array, chosen: Array) -> Non
             slope -= load(rows[place], start) * vectors.load_one(chances, place)
         squares, factor = adapt(_STEPS, load(model.second_moment, start), slope * slope)
         store(model.second_moment, start, squares)
-        store(model.weights, start, load(model.weights, start) + _RATE * factor * slope)
+        store(model.weights, start, load(model.weights, start) + model.rate * factor * slope)

@@ -45,8 +45,8 @@ _COUNTERS = """
     sent over 4000 events, sent over 60000 events, sent new over 300 events,
     sent new over 30000 events, posted over 8 events, posted over 50 events, posted over 300 events,
     posted over 2000 events, posted over 15000 events, posted over 120000 events,
-    received over 600 s, received over 86400 s, posted over 120 s, posted over 3600 s,
-    posted over 172800 s, received kind 0 over 30000 events, received kind 1 over 30000 events,
+    received over 600 s, received over 86400 s, acted over 120 s, acted over 3600 s,
+    acted over 172800 s, received kind 0 over 30000 events, received kind 1 over 30000 events,
     received kind 2 over 30000 events, received kind 3 over 30000 events, asked over 100 events"""
 _RETRIEVED = """
     sent, received, out out, out in, in out, in in, then out just now, then in just now,
@@ -109,13 +109,7 @@ def to_format_2(arrays: Arrays) -> tuple[str, ...]:
         *("wishes.", "blocks.entries", "blocks.blockers.", "blocks.of_", "sorts.items"),
         *("standing.", "snapshots.", "attributes.", "indexes.by_attribute", "sorts.acted"),
         *("published.expiries", "priority.usual_rank", "sorts.changed", "exposure.", "languages."),
-        *(
-            "network.tallies",
-            "network.draft_",
-            "draft_",
-            "next_actor.",
-            "periods.",
-        ),
+        *("network.tallies", "network.draft_", "draft_", "next_actor.", "tail.", "periods."),
     )
 
 

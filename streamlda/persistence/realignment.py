@@ -20,7 +20,8 @@ from streamlda.settings import Settings
 Head = tuple[str, str | None]  # its name, and its kind or None for any
 
 _WEIGHTS = "network.weights", "trainer.parameters", "trainer.first_moment", "trainer.second_moment"
-_CHOICES = {"draft_new": "draft", "draft_all": "draft", "next_actor": "source"}  # and their labels
+# The choice models, and their labels.
+_CHOICES = {"draft_new": "draft", "draft_all": "draft", "next_actor": "source", "tail": "row"}
 
 
 class Labels(msgspec.Struct):

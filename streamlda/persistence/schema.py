@@ -141,6 +141,7 @@ ARRAYS = {
     **_each("network", "ranker.network", "weights biases tallies draft_tallies"),
     **_each("draft_new", "ranker.network.draft_new", _CHOICE),
     **_each("draft_all", "ranker.network.draft_all", _CHOICE),
+    **_each("tail", "ranker.network.tail", _CHOICE),
     **_each("next_actor", "ranker.next_actor", _CHOICE),
     **_each("periods", "ranker.periods", "time links began_at is_apart are_coarse"),
     **_each("periods", "ranker.periods", "sources ended repeats repeats_at_once"),
@@ -173,8 +174,9 @@ NOT_SAVED = {
     *("publisher.is_long", "publisher.matched", "publisher.published.has_rules"),
     *("ranker.learns", "features.post_outcomes.learns"),
     *(
-        f"ranker.{name}.first_lessons"
-        for name in ("next_actor", "network.draft_new", "network.draft_all")
+        f"ranker.{model}.{name}"
+        for model in ("next_actor", "network.draft_new", "network.draft_all", "network.tail")
+        for name in ("first_lessons", "rate")
     ),
     "ties.modelled_kinds",
     "tokens.counts.topics",

@@ -62,7 +62,7 @@ class RefreshPriority(Struct):
         self.count = 0
         self.is_watched = lists.features.users.slab.column(self, "is_watched", np.bool_)
         self.weights = np.array([_NEWS.get(label, 0) for label in LABELS], np.float32)
-        active = counters.counting("sent new") + counters.counting("posted")
+        active = counters.counting("sent new", "posted", "acted")
         self.weights[: counters.WIDTH] = _ACTIVE_START * active
         self.means = np.zeros_like(self.weights)  # of the rows, weighted by priority
         self.second_moment = np.zeros_like(self.weights)

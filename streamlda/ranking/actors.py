@@ -21,13 +21,14 @@ from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Scratch, zeros
 
 LEARNING, ASKING = 32, 1024  # users who are taken in full, before the sample thins out
-_NEXT = 20  # links at the start of a step, which come soon enough after its state to teach
-_LESSONS = 400  # steps, after which ever fewer teach
+# A step's first few sources teach, each less than the one before, as the state grows stale.
+_FADE, _FADED = 0.6, 0.01
+_LESSONS, _RATE = 400, 0.1  # steps, after which ever fewer teach
 _STARTS = {"source: sent lately": 0.5, "source: sent over 4000 events": 0.5, "source: known": -3.0}
 
 
 def new_model() -> ChoiceModel:
-    return ChoiceModel([_STARTS.get(feature.label, 0) for feature in SOURCE], _LESSONS)
+    return ChoiceModel([_STARTS.get(feature.label, 0) for feature in SOURCE], _LESSONS, _RATE)
 
 
 class Actors(Scratch):
@@ -90,14 +91,16 @@ def chance(actors: Actors, user: int) -> float:
 def learn(actors: Actors, generator: Random, labels: Array) -> None:
     """One step, towards the mean of the sources who came next."""
     if choice.wants_lesson(actors.model, generator):
-        count = 0
-        for label in labels[:_NEXT]:
-            if label.counts:
-                count += 1
-                _logit(actors, label.source, actors.row)
+        total, weight, before = 0.0, 1.0, 0
+        for label in labels:
+            # The rest of a message to several, cut by the step, is not someone acting next.
+            if label.counts and label.time != actors.features.clock.time and weight > _FADED:
+                weight *= _FADE if total and label.source_key != before else 1.0
+                total, before = total + weight, label.source_key
+                rows.of_source(actors.features, actors.gains, label.source, actors.row)
                 for start in range(0, SOURCE_WIDTH, LANES):
-                    mean = load(actors.chosen, start) * (1 - 1 / count)
-                    store(actors.chosen, start, mean + load(actors.row, start) / count)
-        if count:
+                    mean = load(actors.chosen, start) * (1 - weight / total)
+                    store(actors.chosen, start, mean + load(actors.row, start) * (weight / total))
+        if total:
             estimate_total(actors)
             choice.learn(actors.model, actors.rows, actors.chances[: actors.count], actors.chosen)

@@ -16,7 +16,6 @@ _LOWEST = 2.0 ** (1 - LANES)
 _MEMORY = 300  # expected hits at one knot, which settle it to within about 6%
 _RECENT = 4  # a young model changes fast, so only the last quarter or so of the stream counts
 _PRIOR = 3.0  # hits, as if they had gone as at the knot below
-_RAISED = 8  # knots; lower ones hold most users, who are off the shortlist and so never tallied
 _LEAST_RISE = 1.05  # from knot to knot, so that no two scores become equal
 
 
@@ -49,7 +48,6 @@ def fit(all_tallies: Array, growth: float) -> None:
         knot, ratio, below = _LOWEST, 1.0, 0.0
         for lane in range(LANES - 1, -1, -1):
             ratio = (tallies[_HITS + lane] + _PRIOR * ratio) / (tallies[_EXPECTED + lane] + _PRIOR)
-            ratio = ratio if lane < _RAISED else min(ratio, 1.0)
             below = max(knot * ratio, below * _LEAST_RISE)
             tallies[_CHANGE + lane] = below / knot - 1
             knot *= 2
@@ -61,10 +59,11 @@ def set_curve(tallies: Array, chances: Array, floor: float, others: int, curve: 
     `others` at the floor, still sum to 1 at most.
     """
     values = vectors.rough_exp2(0 - vectors.lane_numbers(0)) * (1 + load(tallies, _CHANGE))
-    shares = _shares(floor) * others
+    shares = vectors.splat(0)
     for chance in chances[FIRST:]:
         shares += _shares(chance + floor)
-    store(curve, 0, values / max(vectors.total(shares * values), 1.0))
+    room = max(1 - floor * others, 1e-6)
+    store(curve, 0, values / max(vectors.total(shares * values) / room, 1.0))
 
 
 @inline

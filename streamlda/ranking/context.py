@@ -89,6 +89,7 @@ class Context(Scratch):
         self.chances = zeros(room, np.float32)
         self.log_total = 0.0
         self.floor = 0.0  # each known user's part of "anyone else"
+        self.tail_chances = zeros(LANES, np.float32)
         self.curve = zeros(LANES, np.float32)  # of calibration
 
     def fit(self) -> None:

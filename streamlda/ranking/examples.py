@@ -7,7 +7,7 @@ from streamlda.features.store import has_text
 from streamlda.kernels import random
 from streamlda.kernels.jit.compiler import kernel, routine
 from streamlda.kernels.structs import Array, Record
-from streamlda.ranking import calibration, replay, scoring
+from streamlda.ranking import calibration, replay, scoring, tail
 from streamlda.ranking.context import Context, begin, end, rank
 from streamlda.ranking.labels import is_example
 from streamlda.ranking.network import ALL_LINKS, HEADS_EACH, NEW_LINKS
@@ -101,3 +101,5 @@ def _keep(buffer: ReplayBuffer, context: Context, label: Record) -> None:
         outcome = scoring.outcome_of(context, label.target)
         calibration.learn(tallies, context.chances[: context.count], context.floor, outcome)
         replay.add_link(buffer, context, label.target)
+        if label.target and not outcome:
+            tail.learn(context, buffer.random, label.target)

@@ -69,5 +69,7 @@ def _score_subsets(
         network.to_hidden(weights, context.source_input, rows, len(scores), hidden)
         shortlisted = scoring.outcome_of(context, target) != 0
         for subset in range(len(scores)):
-            scores[subset] = scoring.chance(context, logit(context, first + subset), shortlisted)
+            row = first + subset
+            own = logit(context, row) if shortlisted else scoring.tail_logit(context, row)
+            scores[subset] = scoring.chance(context, own, shortlisted)
     end(context)

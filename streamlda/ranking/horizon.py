@@ -1,8 +1,9 @@
 """Trains the long horizon's heads, from snapshots and the links that follow them."""
 
-from streamlda.features.activity import TIMELINE
+from streamlda.features.activity import TIMELINE, Activity, acted_at
 from streamlda.kernels import random, selection
 from streamlda.kernels.jit.compiler import kernel, routine
+from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Record
 from streamlda.ranking import calibration, replay, snapshots
 from streamlda.ranking.calibration import ANYONE, FIRST, NEWCOMER
@@ -17,6 +18,7 @@ _COARSE_OF_ALL_LINKS = 0.5  # as the long heads then answer every question
 # A stranger's snapshot is labelled by anyone's link. So who stays popular is learned even where
 # few users link twice.
 _OF_STRANGERS = 0.05
+_DRAWS = 4  # of an event, in search of one that is its user's latest
 _BIAS_RATE = 0.03  # in bits: it settles within a few hundred links
 
 
@@ -31,8 +33,7 @@ def take_snapshots(
     features, lists = context.features, len(context.network.predicted) // HEADS_EACH
     of_all_links = _COARSE_OF_ALL_LINKS if kept.periods.are_coarse else _OF_ALL_LINKS
     for _ in range(count):
-        age = random.integer(buffer.random, min(within or snapshots.period(kept), TIMELINE))
-        user = features.activity.timeline[(features.clock.seq - age) % TIMELINE]
+        user = _recent_user(features.activity, buffer.random, within or snapshots.period(kept))
         user *= random.uniform(buffer.random) > _OF_STRANGERS
         if not user or (features.users.keys[user] and not snapshots.find(kept, user)):
             head = LONG_ALL if random.uniform(buffer.random) < of_all_links else LONG_NEW
@@ -40,6 +41,17 @@ def take_snapshots(
             rank(context, head + HEADS_EACH * random.integer(buffer.random, lists))
             snapshots.take(kept, context)
             end(context)
+
+
+@routine
+def _recent_user(activity: Activity, generator: Random, within: int) -> int:
+    """Busy users bring more labels. If they were drawn more often too, they would count twice."""
+    for _ in range(_DRAWS):
+        seq = activity.clock.seq - random.integer(generator, min(within, TIMELINE))
+        user = activity.timeline[seq % TIMELINE]
+        if acted_at(activity, user) == seq:
+            break
+    return int(user)
 
 
 @kernel

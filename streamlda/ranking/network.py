@@ -26,7 +26,9 @@ TILE = 4  # rows that `multiply` takes together, as many as the registers hold
 # it learns only how it differs from the one two places before it.
 HEAD_NAMES = ["new", "all", "long new", "long all"]
 NEW_LINKS, ALL_LINKS, LONG_NEW, LONG_ALL = range(HEADS_EACH := len(HEAD_NAMES))
-_DRAFT_LESSONS = 30  # few, as each costs three lists, and the starting weights are good
+_DRAFT_LESSONS, _DRAFT_RATE = 30, 0.15  # few, as each costs three lists, and the start is good
+_TAIL_LESSONS, _TAIL_RATE = 300, 0.03  # slow, as it has a weight for every feature
+ANYONE_MARK = layout.LABELS.index("pair: anyone else")  # its place holds the tail's bias
 _START_SPREAD = 0.5  # of a hidden unit's input, for standardised features
 
 # All weights lie in one array: the layer, its bias, then for each head its output, its linear
@@ -50,9 +52,11 @@ class Network(Struct):
         self.biases = zeros((2 * len(self.predicted), 2), np.float32)
         self.tallies = zeros((2 * len(self.predicted), calibration.TALLIES), np.float32)  # likewise
         # With a draft, these adjust any head for new links, and any for all links.
-        self.draft_new = ChoiceModel([feature.start for feature in layout.DRAFT], _DRAFT_LESSONS)
-        self.draft_all = ChoiceModel([feature.start for feature in layout.DRAFT], _DRAFT_LESSONS)
+        starts = [feature.start for feature in layout.DRAFT]
+        self.draft_new = ChoiceModel(starts, _DRAFT_LESSONS, _DRAFT_RATE)
+        self.draft_all = ChoiceModel(starts, _DRAFT_LESSONS, _DRAFT_RATE)
         self.draft_tallies = zeros((2, calibration.TALLIES), np.float32)
+        self.tail = ChoiceModel([0.0] * WIDTH, _TAIL_LESSONS, _TAIL_RATE)
         self.gains = layout.gains(settings.without)
         self.weights = zeros(HEADS_AT + len(self.predicted) * HEAD_SIZE, np.float32)
         spread = _START_SPREAD / INPUTS**0.5

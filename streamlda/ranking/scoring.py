@@ -1,19 +1,19 @@
 """Reads scores and lists off a ranked context."""
 
-from streamlda.kernels import selection, table
-from streamlda.kernels.jit.compiler import inline, kernel, routine
+from streamlda.kernels import selection
+from streamlda.kernels.jit import vectors
+from streamlda.kernels.jit.compiler import kernel, routine
 from streamlda.kernels.selection import NEVER
 from streamlda.kernels.structs import Array
 from streamlda.policy.filters import accepts
-from streamlda.ranking import actors, calibration, network
-from streamlda.ranking.actors import Actors
-from streamlda.ranking.calibration import FIRST, NEWCOMER
+from streamlda.ranking import calibration, network
+from streamlda.ranking.calibration import FIRST
 from streamlda.ranking.context import Context, begin, describe, end, logit, rank, turn_to
+from streamlda.ranking.network import ANYONE_MARK
 from streamlda.retrieval import preranker, sources
 from streamlda.retrieval.candidates import SLOTS, is_eligible, slot_of
 
-# The network is trained on the shortlist, and overstates those off it. Most would meet the floor.
-_OVERSTATED = 4
+_OVERSTATED = 2.0  # bits, by which the network overrates those off the shortlist
 
 
 @routine
@@ -45,12 +45,26 @@ def shortlist_rank(context: Context, target: int) -> int:
     return 1 + ahead if outcome else 0
 
 
-@inline
+@routine
+def tail_logit(context: Context, row: int) -> float:
+    """For someone off the shortlist. The tail is learned from next links, so long heads lack it."""
+    weights = context.network.tail.weights
+    added = vectors.dot(context.rows[row], weights) + weights[ANYONE_MARK]
+    return float(logit(context, row) - _OVERSTATED + added * (not network.is_long(context.head)))
+
+
+@routine
+def share(context: Context, own_logit: float) -> float:
+    return float(2.0 ** min(max(own_logit - context.log_total, -60), 60))
+
+
+@routine
 def chance(context: Context, own_logit: float, shortlisted: bool) -> float:
-    """Off the shortlist, the score stays under the floor, but still follows the logit."""
-    own: float = 2.0 ** min(max(own_logit - context.log_total, -60), 60)
-    own = own + context.floor if shortlisted else 1 / (_OVERSTATED / own + 1 / context.floor)
-    return calibration.apply(context.curve, own)
+    """Off the shortlist, the score stays under all those on it, but still follows the logit."""
+    if shortlisted:
+        return calibration.apply(context.curve, share(context, own_logit) + context.floor)
+    own = 1 / (1 / share(context, own_logit) + 1 / context.floor)
+    return min(own, calibration.apply(context.curve, own))  # never tallied, so never raised
 
 
 @routine
@@ -60,7 +74,7 @@ def score(context: Context, target: int) -> float:
     outcome = outcome_of(context, target)
     if outcome:
         return chance(context, context.logits[outcome], True)
-    return chance(context, logit(context, row_of(context, target)), False)
+    return chance(context, tail_logit(context, row_of(context, target)), False)
 
 
 @routine
@@ -100,7 +114,7 @@ def top_up(context: Context, scored: int, targets: Array, scores: Array) -> int:
             context.described_users[first + place] = found.users[slot]
         describe(context, first, first + len(slots))
         for place, slot in enumerate(slots):
-            ranker.scores[slot] = logit(context, first + place)
+            ranker.scores[slot] = tail_logit(context, first + place)
     count = selection.choose(ranker.scores, found.count, len(targets), ranker.chosen)
     selection.order(ranker.scores, ranker.chosen, count)
     for place, slot in enumerate(ranker.chosen[:count]):
@@ -134,30 +148,6 @@ def scores_of(
     for place, target in enumerate(targets):
         scores[place] = score(context, target)
     end(context)
-
-
-@kernel
-def scores_of_pairs(
-    context: Context,
-    who: Actors,
-    head: int,
-    keys: Array,
-    target_keys: Array,
-    places: Array,
-    scores: Array,
-) -> None:
-    """Write, at its place, each pair's chance of being the next link. `keys` must be sorted."""
-    users = context.features.users.table
-    for number, key in enumerate(keys):
-        source, target = table.find(users, key), table.find(users, target_keys[number])
-        if not number or key != keys[number - 1]:
-            begin(context, source, key, network.is_long(head))
-            rank(context, head)
-        if key != target_keys[number]:
-            given_source = score(context, target) if target else context.chances[NEWCOMER]
-            scores[places[number]] = actors.chance(who, source) * given_source
-        if number == len(keys) - 1 or key != keys[number + 1]:
-            end(context)
 
 
 @kernel

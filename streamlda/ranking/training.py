@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamlda.features.layout import CHEAP_WIDTH, SOURCE_WIDTH, WIDTH
+from streamlda.features.layout import CHEAP_WIDTH, ROW, SOURCE_WIDTH, WIDTH
 from streamlda.kernels import random
 from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, kernel, routine
@@ -49,6 +49,12 @@ _AVERAGING = 0.005  # how far the served weights move, at each step, towards the
 _FIRST_AVERAGED = 7  # at the start they move further: the last seventh or so of the steps count
 _LEAST_VARIANCE = 0.5  # so that standardising does not blow up a feature that seldom varies
 _NEGLIGIBLE = 1e-6
+# A long head takes half of its base's hidden layer, which is mostly about the present moment.
+_INHERITED = np.where(np.arange(HEAD_SIZE) < LINEAR_AT, 0.5, 1).astype(np.float32)
+# Its pre-ranker is blind to what soon fades. It never sees whom it missed, so it would not learn
+# that those who are quiet just now come back.
+_OF_LONG_HEADS = np.ones(HEAD_SIZE, np.float32)
+_OF_LONG_HEADS[PRERANKER_AT:] = [feature.lasts for feature in ROW[:CHEAP_WIDTH]]
 
 
 class _Workspace(Scratch):
@@ -126,7 +132,9 @@ def _absorb_scaling(trainer: Trainer) -> None:
     for head in range(len(trainer.network.predicted)):
         own, base = network.head_at(head), network.head_at(head - LONG_NEW)
         for start in range(0, HEAD_SIZE * network.is_long(head), LANES):
-            store(weights, own + start, load(weights, own + start) + load(weights, base + start))
+            inherited = load(weights, base + start) * load(_INHERITED, start)
+            summed = load(weights, own + start) + inherited
+            store(weights, own + start, summed * load(_OF_LONG_HEADS, start))
     for feature in range(INPUTS):
         scale, mean = _scale(trainer, feature), trainer.replay.means[feature]
         for unit in range(0, HIDDEN, LANES):
