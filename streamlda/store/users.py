@@ -71,6 +71,19 @@ def count(users: Users) -> int:
     return users.table.size + linked_lists.length(users.dormant.slab, vertices.ASLEEP)
 
 
+@inline
+def places(users: Users) -> int:
+    """To draw from, with `at`."""
+    return len(users.keys) + len(users.dormant.rows) - 1
+
+
+@inline
+def at(users: Users, place: int) -> int:
+    """Each user's number is at one place. The others give a number that is nobody's."""
+    vertex = place - len(users.keys) + 1
+    return place if vertex < 1 else -vertex * (not users.dormant.row_of[vertex])
+
+
 @routine
 def admit(users: Users, key: int) -> int:
     """The user's row, made if need be. They become the last to expire."""
