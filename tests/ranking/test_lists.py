@@ -46,6 +46,17 @@ def test_only_the_long_horizon_prefers_lasting_popularity_to_a_fad(horizon):
         assert targets(sent[user]) == targets(engine.suggest(user, horizon=horizon))
 
 
+def test_a_held_list_keeps_a_favourite_who_is_quiet_just_now():
+    """Each star has a burst in turn, among many small fads that are soon over."""
+    rng, events = random.Random(0), []
+    for number in range(30_000):
+        fad, star = f"fad{(number - rng.randrange(600)) // 8}", STARS[number // 700 % 5]
+        target = star if rng.random() < 0.1 else fad
+        events.append(link(f"u{rng.randrange(20_000)}", target, time=START + number))
+    engine = learned(*events)
+    assert set(targets(engine.suggest("nobody yet", 10, horizon="long"))) > set(STARS)
+
+
 @pytest.fixture(scope="module")
 def settled():
     return learned(*STREAM[:27_000], topics=10)

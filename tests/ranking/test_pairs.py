@@ -58,6 +58,18 @@ def test_pairs_allow_for_who_is_active():
     assert sum(score for user, score in zip(users, scores, strict=True) if user in active) > 0.5
 
 
+def test_those_off_the_shortlist_are_told_apart():
+    """Half the users draw nine links in ten, and are far too many for a shortlist."""
+    rng, engine = random.Random(0), Engine()
+    liked, others = ([f"{name}{number}" for number in range(1000)] for name in ("liked", "other"))
+    engine.learn_many(
+        link(rng.choice(others), rng.choice(liked if rng.random() < 0.9 else others), time=time)
+        for time in range(30_000)
+    )
+    theirs, rest = (engine.score_pairs(["other0"] * 1000, each).sum() for each in (liked, others))
+    assert 9 / 2 < theirs / rest < 9 * 2
+
+
 def test_a_blocked_pair_has_no_chance(engine):
     one, other = engine.users()[:2]
     engine.learn_one({"type": "block", "source": one, "target": other})
@@ -73,7 +85,7 @@ def test_pairs_must_match_up(engine):
 
 
 def learned(engine):
-    models = "network.", "trainer.", "draft_", "next_actor.", "post_outcomes.signs"
+    models = "network.", "trainer.", "draft_", "next_actor.", "tail.", "post_outcomes.signs"
     return {k: v.tobytes() for k, v in engine.snapshot().items() if k.startswith(models)}
 
 
@@ -88,7 +100,12 @@ def test_a_frozen_ranker_keeps_its_weights_and_follows_the_stream(engine):
     engine.unfreeze()
     engine.learn_many(STREAM[12_000:])
     changed = {name for name, value in learned(engine).items() if value != weights[name]}
-    assert changed > {"network.weights", "next_actor.weights", "post_outcomes.signs"}
+    assert changed > {
+        "network.weights",
+        "next_actor.weights",
+        "tail.weights",
+        "post_outcomes.signs",
+    }
 
 
 @kernel
