@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from streamlda.features.layout import CHEAP_WIDTH, ROW, SOURCE_WIDTH, WIDTH
+from streamlda.features.layout import CHEAP_WIDTH, LABELS, ROW, SOURCE_WIDTH, WIDTH
 from streamlda.kernels import random
 from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import inline, kernel, routine
@@ -49,12 +49,17 @@ _AVERAGING = 0.005  # how far the served weights move, at each step, towards the
 _FIRST_AVERAGED = 7  # at the start they move further: the last seventh or so of the steps count
 _LEAST_VARIANCE = 0.5  # so that standardising does not blow up a feature that seldom varies
 _NEGLIGIBLE = 1e-6
-# A long head takes half of its base's hidden layer, which is mostly about the present moment.
-_INHERITED = np.where(np.arange(HEAD_SIZE) < LINEAR_AT, 0.5, 1).astype(np.float32)
+
+# Where a long head starts from. It takes half of its base's hidden layer, which is mostly about
+# the present moment, and leans to lasting popularity, which its few labels would teach slowly.
+_OF_BASE, _LEANING = np.ones(HEAD_SIZE, np.float32), np.zeros(HEAD_SIZE, np.float32)
+_OF_BASE[:LINEAR_AT] = 0.5
+_LASTING_POPULARITY = LABELS.index("counter: received over 30000 events")
+_LEANING[[LINEAR_AT + _LASTING_POPULARITY, PRERANKER_AT + _LASTING_POPULARITY]] = 0.5, 0.3
 # Its pre-ranker is blind to what soon fades. It never sees whom it missed, so it would not learn
 # that those who are quiet just now come back.
-_OF_LONG_HEADS = np.ones(HEAD_SIZE, np.float32)
-_OF_LONG_HEADS[PRERANKER_AT:] = [feature.lasts for feature in ROW[:CHEAP_WIDTH]]
+_SEEN = np.ones(HEAD_SIZE, np.float32)
+_SEEN[PRERANKER_AT:] = [feature.lasts for feature in ROW[:CHEAP_WIDTH]]
 
 
 class _Workspace(Scratch):
@@ -132,9 +137,8 @@ def _absorb_scaling(trainer: Trainer) -> None:
     for head in range(len(trainer.network.predicted)):
         own, base = network.head_at(head), network.head_at(head - LONG_NEW)
         for start in range(0, HEAD_SIZE * network.is_long(head), LANES):
-            inherited = load(weights, base + start) * load(_INHERITED, start)
-            summed = load(weights, own + start) + inherited
-            store(weights, own + start, summed * load(_OF_LONG_HEADS, start))
+            prior = load(weights, base + start) * load(_OF_BASE, start) + load(_LEANING, start)
+            store(weights, own + start, (load(weights, own + start) + prior) * load(_SEEN, start))
     for feature in range(INPUTS):
         scale, mean = _scale(trainer, feature), trainer.replay.means[feature]
         for unit in range(0, HIDDEN, LANES):
