@@ -14,7 +14,7 @@ from websockets.exceptions import InvalidStatus, WebSocketException
 from websockets.sync.client import ClientConnection, connect
 from websockets.typing import Subprotocol
 
-from streamlda.connectors.chunks import Chunk
+from streamlda.connectors.chunks import batch_of, located
 from streamlda.connectors.formats import Decoder
 from streamlda.connectors.formats.bluesky import Bluesky, Message, parse
 from streamlda.connectors.recent import Recent
@@ -146,8 +146,8 @@ class Jetstream(Service):
     def _batch(self, raw: bytes) -> Batch:
         items = self._decoder.items(raw, self._events)
         moment, key = self._cursor.last[-1] if self._cursor.last else (0, 0)
-        chunk = Chunk.of([items], "bluesky", [f"{moment * 1e6:.0f}-{key & 0xFFFF:04x}"])
-        return chunk.batch(tuple(self._cursor.last) or None)
+        origin = f"bluesky:{moment * 1e6:.0f}-{key & 0xFFFF:04x}"
+        return batch_of(*located(items, origin), tuple(self._cursor.last) or None)
 
     def _events(self, raw: bytes) -> list[Event]:
         message = parse(raw)

@@ -13,7 +13,7 @@ import httpx
 import msgspec
 from msgspec import Meta, Raw, Struct
 
-from streamlda.connectors.chunks import Chunk, Refused
+from streamlda.connectors.chunks import Refused, batch_of, located
 from streamlda.connectors.formats import Decoder
 from streamlda.connectors.lines import split_lines
 from streamlda.connectors.recent import Recent
@@ -182,8 +182,8 @@ class MastodonStream(Service):
         items = self._decoder.items(payload, partial(self._decoder.mastodon.streamed, event))
         # A status that cannot be read may be a private one, so its text is not passed on.
         kept = [Refused("", item.reason) if isinstance(item, Refused) else item for item in items]
-        chunk = Chunk.of([kept], self.host, [place])
-        return self._decoder.roster.tidy(chunk).batch(self._newest)
+        news = self._decoder.roster.tidy(*located(kept, f"{self.host}:{place}"))
+        return batch_of(*news, self._newest)
 
     def _get(self, client: httpx.Client, url: str | httpx.URL) -> httpx.Response:
         """A good response, still unread. Redirects are not followed: the token stays put."""

@@ -2,13 +2,16 @@
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from itertools import chain, compress
+from typing import Any, cast
+
+import numpy as np
 
 from streamlda.connectors.chunks import Chunk
 from streamlda.connectors.files import open_source
 from streamlda.connectors.files.dumps import is_dated, is_dump, make_past
 from streamlda.connectors.files.graphs import graph_chunks
-from streamlda.connectors.files.ordering import Clock, DumpClock, Keyed, in_order, lateness
+from streamlda.connectors.files.ordering import PAST, Clock, Keyed, clock_from, in_order, lateness
 from streamlda.connectors.formats import Decoder
 from streamlda.connectors.formats.reading import report
 from streamlda.errors import InvalidEvent
@@ -53,7 +56,7 @@ def from_frame(*frames: Any, **reading: Any) -> list[Event]:
         cells = flat.astype(object).where(flat.notna(), None).itertuples(index=False, name=None)
         rows = (dict(zip(header, row, strict=True)) for row in cells)
         decoder.begin_file("frame")
-        tables.append(_joined(decoder.rows(header, enumerate(rows)), decoder))
+        tables.append(_listed(decoder.rows(header, enumerate(rows)), decoder))
     return _ordered(tables, decoder)
 
 
@@ -67,7 +70,7 @@ def from_graph(
     decoder = Decoder(ReadOptions())
     decoder.begin_file("graph")
     chunks = graph_chunks(graph, decoder, {"text": text, "kind": kind, "time": time})
-    return _ordered([_joined(table, decoder) for table in chunks], decoder)
+    return _ordered([_listed(table, decoder) for table in chunks], decoder)
 
 
 def _options(
@@ -82,32 +85,33 @@ def _options(
     )
 
 
-def _joined(chunks: Iterable[Chunk], decoder: Decoder) -> Chunk:
-    whole = Chunk()
+def _listed(chunks: Iterable[Chunk], decoder: Decoder) -> list[Chunk]:
+    table = []
     for chunk in chunks:
         for reject in chunk.batch().rejects:
             raise InvalidEvent(f"{reject.origin}: {reject.reason}")
-        whole.items += chunk.items
-        whole.origins += chunk.origins
-    decoder.roster.survey(whole)
-    decoder.reading.count(whole)
-    report([decoder.reading] if whole.items else [])
-    return whole
+        decoder.roster.survey(chunk.items)
+        decoder.reading.count(chunk)
+        table.append(chunk)
+    report([decoder.reading] if any(chunk.items for chunk in table) else [])
+    return table
 
 
-def _ordered(tables: list[Chunk], decoder: Decoder) -> list[Event]:
-    chunks = (decoder.roster.tidy(chunk) for _, chunk in in_order(_keyed(tables)))
-    return [event for chunk in chunks for event in chunk.batch().events]
+def _ordered(tables: list[list[Chunk]], decoder: Decoder) -> list[Event]:
+    items = [item for part in in_order(_keyed(tables)) for item in part.items]
+    kept = decoder.roster.keeps(items)
+    return cast(list[Event], items if kept is None else list(compress(items, kept)))
 
 
-def _keyed(chunks: list[Chunk]) -> Iterator[Keyed]:
+def _keyed(tables: list[list[Chunk]]) -> Iterator[Keyed]:
     """In the turns that files take: activity, then dumps, then refusals."""
-    clock, dated = Clock(), any(map(is_dated, chunks))
-    for chunk in sorted(chunks, key=lambda chunk: (lateness([chunk]), dated and is_dump([chunk]))):
-        if dated and is_dump([chunk]):
-            keys = (dump := DumpClock()).keys(chunk)
-            clock.latest = dump.latest
-            make_past(chunk)
-            yield keys, chunk
-        else:
-            yield clock.keys(chunk), chunk
+    clock, first, dated = Clock(), 0, any(map(is_dated, chain(*tables)))
+    for table in sorted(tables, key=lambda table: (lateness(table), dated and is_dump(table))):
+        is_past = dated and is_dump(table)
+        clock = clock_from(PAST if is_past else clock.latest)
+        for chunk in table:
+            turns = np.arange(first, first := first + len(chunk.items))
+            keys = clock.keys(chunk).real + 1j * turns
+            if is_past:
+                make_past(chunk)
+            yield Keyed(keys, chunk.items, np.ones(len(keys), bool))

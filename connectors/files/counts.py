@@ -11,10 +11,10 @@ import msgspec
 import xxhash
 from msgspec.structs import replace
 
-from streamlda.connectors.chunks import Item, Refused
+from streamlda.connectors.chunks import RECORD, Item, Refused
 from streamlda.connectors.files.listing import named_files
 from streamlda.connectors.files.merging import Merge
-from streamlda.connectors.files.ordering import RECORD, is_refusal
+from streamlda.connectors.files.ordering import is_refusal
 from streamlda.connectors.files.positions import END, Count, Key, Mark, Position
 from streamlda.errors import StreamldaError
 from streamlda.events import Account, Block, Delete, Id, Link, Member, Post
@@ -26,7 +26,7 @@ MOST_GAINED = 20  # files that a folder may have gained since it was counted
 NEVER_SPLIT = 100  # 0.1.0 kept up to this many events with one time in one batch
 LONGEST_GAP = 30 * 86_400  # seconds; its model's clock was slow to follow a longer leap
 
-Reading = tuple[list[tuple[str, Mark]], Key]  # the files that were counted, and the cursor
+Counted = tuple[list[tuple[str, Mark]], Key]  # the files that were counted, and the cursor
 
 _encode_lines = msgspec.json.Encoder().encode_lines
 _BETWEEN_PATHS = re.compile(r" (?=/|[A-Za-z]:\\|\\\\)")
@@ -59,7 +59,7 @@ def as_marks(position: Position, files: Mapping[str, Path], options: ReadOptions
 
 def _matched(
     paths: list[Path], given: list[Path], count: Count, options: ReadOptions
-) -> Reading | None:
+) -> Counted | None:
     """A count tells neither the order of its files, nor which were then in a folder."""
     files = _files(paths)
     gained = sorted(set(files) - set(paths), key=lambda file: (file.stat().st_mtime, file))
@@ -68,7 +68,7 @@ def _matched(
         for order in dict.fromkeys([tuple(_as_given(then, given)), tuple(then)]):
             merge = Merge(named_files(order), options, {}, refusals_last=False)
             if cursor := _exact_cursor(merge, count) or _as_tables(merge, order, options, count):
-                return merge.reading, cursor
+                return merge.marks, cursor
     return None
 
 
@@ -85,7 +85,7 @@ def _as_tables(
 
 def _assumed(
     paths: list[Path], given: list[Path], count: Count, options: ReadOptions
-) -> Reading | None:
+) -> Counted | None:
     """The files give other events. Unless something shows that they changed, the readers did."""
     files = _files(paths)
     then = [file for file in files if file.stat().st_mtime <= count.saved_at]
@@ -99,7 +99,7 @@ def _assumed(
         return None
     if merge.is_plain and not has_refusals:  # which every release reads alike
         return None
-    return [(path, replace(mark, assumed=True)) for path, mark in merge.reading], cursor
+    return [(path, replace(mark, assumed=True)) for path, mark in merge.marks], cursor
 
 
 def _files(paths: list[Path]) -> list[Path]:
@@ -112,9 +112,9 @@ def _as_given(files: list[Path], given: list[Path]) -> list[Path]:
 
 
 def _items(merge: Merge) -> Iterator[tuple[Key, Item]]:
-    for keys, chunk in merge:
+    for keys, items in merge:
         keyed = zip(keys.real.tolist(), keys.imag.tolist(), strict=True)
-        yield from zip(keyed, chunk.items, strict=True)
+        yield from zip(keyed, items, strict=True)
 
 
 def _exact_cursor(merge: Merge, count: Count) -> Key | None:

@@ -170,10 +170,11 @@ def _rows(
         elif text.last_bad >= number:
             cause = NOT_UTF8
         elif (filled == 1 and (width > 2 or len(row) != 2)) or (
-            any(row[width:]) and names[-1] != RAGGED
+            len(row) > width and any(row[width:]) and names[-1] != RAGGED
         ):
             cause = f"the row has {filled} filled cells, and the header {width}"
         if cause:
             yield number, Refused.of(text.last, cause)
-        elif filled and row[:2] != names[:2]:  # tables joined end to end repeat their header
-            yield number, dict(zip(names, row, strict=False))
+        # Tables joined end to end repeat their header.
+        elif filled and (row[0] != names[0] or row[:2] != names[:2]):
+            yield number, dict(zip(names, row))  # noqa: B905, as the keyword takes time

@@ -62,8 +62,9 @@ def make_past(chunk: Chunk) -> None:
 def _ask_for_kind(chunks: Iterable[Chunk], kinds: Sequence[str]) -> None:
     """Were they follows, the lists of that kind would name those who are followed already."""
     for chunk in chunks:
-        for item, origin in zip(chunk.items, chunk.origins, strict=True):
+        for index, item in enumerate(chunk.items):
             if type(item) is Link and item.kind == "link":
+                origin = chunk.origins[index]
                 raise StreamldaError(
                     f"{origin}: this dump does not say what kind of link it holds, and there are"
                     f" lists for {', '.join(kinds)}. Give --set kind={kinds[0]} or a `kind` column;"

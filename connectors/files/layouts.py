@@ -10,7 +10,9 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
-from streamlda.connectors.chunks import Chunk, Refused
+import numpy as np
+
+from streamlda.connectors.chunks import CUT, RECORD, Chunk, Refused
 from streamlda.connectors.files.delimited import find_header, read_delimited
 from streamlda.connectors.files.documents import is_document, read_document
 from streamlda.connectors.files.graphs import read_graph
@@ -25,7 +27,8 @@ MAX_WHOLE_BYTES = 256 * 2**20  # of a file that must be held in memory
 GROWING_SECONDS = 3_600  # a file that has not changed for longer is taken to be finished
 GARBLED = "the line begins with neither `event:` nor `data:`"
 
-_EVENT_STREAM = re.compile(rb"\A\s*(event:|data:|:\)|:thump)|\nevent:.*\ndata:")
+_STREAM_START = re.compile(rb"\s*(event:|data:|:\)|:thump)")
+_STREAMED_EVENT = re.compile(rb"\nevent:.*\ndata:")
 _GRAPHS = {
     "GraphML": re.compile(rb"\s*(<[?!][^>]*>\s*)*<graphml\b"),
     "GEXF": re.compile(rb"\s*(<[?!][^>]*>\s*)*<gexf\b"),
@@ -63,9 +66,10 @@ def read_stream(
 ) -> Iterator[Chunk]:
     """With no `path`, it is live, and its layout is told from as little as one line."""
     decoder.begin_file(name)
-    ending: list[Chunk] = []
+    is_cut, last = False, 0
 
     def blocks() -> Iterator[bytes]:
+        nonlocal is_cut
         waiting = b""  # where a file is cut off, its last line is too
         try:
             for block in read_blocks(file, name, decoder.options.encoding):
@@ -74,8 +78,7 @@ def read_stream(
                 yield whole
             yield from filter(None, [waiting])
         except EOFError:
-            cut = Refused("", "the compressed file is cut off here")
-            ending.append(Chunk([cut], [f"{name}:end"]))
+            is_cut = True
 
     start = b""
     for block in (rest := blocks()):
@@ -83,8 +86,12 @@ def read_stream(
         if start.strip() and (len(start) >= BLOCK_BYTES or (not path and b"\n" in start.lstrip())):
             break
     if (start := start.removeprefix(codecs.BOM_UTF8)).strip():
-        yield from _read(start, chain([start], rest), decoder, path)
-    yield from ending
+        for chunk in _read(start, chain([start], rest), decoder, path):
+            last = chunk.places[-1] // RECORD if chunk.items else last
+            yield chunk
+    if is_cut:
+        cut = Refused("", "the compressed file is cut off here")
+        yield Chunk([cut], name, np.array([(last + 1) * RECORD + CUT]))
 
 
 def _read(
@@ -98,7 +105,7 @@ def _read(
             return read_graph(_whole(blocks, name), layout, name, decoder)
     _refuse_unsupported(start, name, decoder)
     is_table = decoder.named in ("csv", "tsv", "edges") or suffixes & {".csv", ".tsv"}
-    if not is_table and _EVENT_STREAM.search(start):
+    if not is_table and (_STREAM_START.match(start) or _STREAMED_EVENT.search(start)):
         reading.layout, reading.formats["mastodon"] = "event stream", None
         return _read_event_stream(split_lines(blocks), name, decoder)
     if not is_table and is_document(start, live):

@@ -1,12 +1,12 @@
 """Files as one stream in time order, less what a state has already read of each."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain, compress
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain, compress, islice
 from pathlib import Path
 
 import numpy as np
 
-from streamlda.connectors.chunks import Chunk
+from streamlda.connectors.chunks import Chunk, Item, origins_at
 from streamlda.connectors.files.dumps import make_past
 from streamlda.connectors.files.layouts import read_file
 from streamlda.connectors.files.listing import as_name
@@ -21,7 +21,7 @@ from streamlda.connectors.files.ordering import (
     lateness,
 )
 from streamlda.connectors.files.positions import Mark
-from streamlda.connectors.files.tally import Tally, drop_origins, within
+from streamlda.connectors.files.tally import Tally, within
 from streamlda.connectors.formats import Decoder
 from streamlda.connectors.formats.reading import Reading
 from streamlda.runtime.ports import ReadOptions
@@ -43,73 +43,72 @@ class Merge:
         self._files, self._options, self._saved = files, options, saved
         self._dumps = dumps  # the names of the files whose links are past
         self._refusals_last = refusals_last and len(files) > 1
-        self._decoder = Decoder(options)
+        self._decoder: Decoder
         self._tallies: dict[str, Tally] = {}  # by the files' names, in the order that they are read
         self._items = 0
         self.readings: list[Reading] = []
-        self._ordered: Iterable[Keyed] = self._with_progress(
-            self._again() if not dumps and self._is_in_order() else in_order(self._surveyed())
-        )
+        self._ordered = self._in_order()
+        self._names = np.array(list(self._tallies), object)
+        self._firsts = np.cumsum([0, *(tally.mark.end for tally in self._tallies.values())])
 
     @property
-    def reading(self) -> list[tuple[str, Mark]]:
+    def marks(self) -> list[tuple[str, Mark]]:
         return [(as_name(self._files[name]), tally.mark) for name, tally in self._tallies.items()]
 
-    def __iter__(self) -> Iterator[Keyed]:
-        for keys, chunk in self._ordered:
-            if (kept := self._decoder.roster.keeps(chunk.items)) is not None:
-                keys, chunk = _only(kept, keys, chunk)
-            yield (keys, chunk) if all(chunk.origins) else _only(chunk.origins, keys, chunk)
-        self.progress = 1.0
-
-    def _with_progress(self, ordered: Iterable[Keyed]) -> Iterator[Keyed]:
+    def __iter__(self) -> Iterator[tuple[Keys, list[Item]]]:
         passed = 0
-        for keys, chunk in ordered:
+        for keys, items, unread in self._ordered:
             passed += len(keys)
             self.progress = min(passed / max(self._items, 1), 1.0)
-            yield keys, chunk
+            if (kept := self._decoder.roster.keeps(items)) is not None:
+                unread &= np.frombuffer(bytes(kept), bool)
+            yield keys[unread], items if unread.all() else list(compress(items, unread.tolist()))
+        self.progress = 1.0
 
-    def _is_in_order(self) -> bool:
+    def origins(self, keys: Keys) -> list[str]:
+        """The files' places follow one another, so a key tells where its item is from."""
+        places = keys.imag.astype(np.int64)
+        files = self._firsts[:-1].searchsorted(places, "right") - 1
+        return origins_at(self._names[files].tolist(), places - self._firsts[files])
+
+    def _in_order(self) -> Iterator[Keyed]:
         """Plain events that are already in order are read twice, rather than held to sort."""
-        last = -np.inf
-        for keys, _ in self._tallied(Decoder(self._options)):
+        rest = self._tallied()
+        parts, last = chain(list(islice(rest, 1)), rest), -np.inf
+        if self._dumps or not self.is_plain:
+            return in_order(parts)
+        for keys, _, _ in parts:
             if not self.is_plain or np.any(np.diff(keys.real, prepend=last) < 0):
-                return False
+                return in_order(self._tallied())
             last = keys[-1].real
-        return True
+        return self._again()
 
-    def _surveyed(self) -> Iterator[Keyed]:
-        for keys, chunk in self._tallied(self._decoder):
-            self._decoder.roster.survey(chunk)
-            yield keys, chunk
-
-    def _tallied(self, decoder: Decoder) -> Iterator[Keyed]:
+    def _tallied(self) -> Iterator[Keyed]:
         self._tallies, self.readings, self._items, self.is_plain = {}, [], 0, True
+        decoder = self._decoder = Decoder(self._options)
         clock, first = Clock(), 0
         for name, chunks in self._in_turn(decoder):
             floor = PAST if name in self._dumps else clock.latest
             clock = clock_from(floor)
             saved = self._saved.get(as_name(path := self._files[name]), ())
             tally = self._tallies[name] = Tally(path, self._options, floor, saved)
-            for keys, chunk in tally.marking(chunks, clock):
+            for chunk, (keys, items, unread) in tally.marking(chunks, clock):
                 if floor == PAST:  # only now: the mark must not depend on the other files
                     make_past(chunk)
                 self._items += len(keys)
                 decoder.reading.count(chunk)
+                decoder.roster.survey(items)
                 self.is_plain &= decoder.format == "events" and not decoder.roster.needed
-                yield keys + 1j * first, chunk
+                yield Keyed(keys + 1j * first, items, unread)
             first += tally.mark.end
             self.readings.append(decoder.reading)
 
     def _again(self) -> Iterator[Keyed]:
         """What a file has gained since it was marked is left for the next run."""
-        first = 0
-        for name, tally in self._tallies.items():
-            mark = tally.mark
-            for keys, chunk in tally.keyed(self._chunks(name, self._decoder), Clock(mark.floor)):
-                drop_origins(chunk, ~within(mark, keys, chunk))
-                yield keys + 1j * first, chunk
-            first += mark.end
+        for (name, tally), first in zip(self._tallies.items(), self._firsts, strict=False):
+            chunks, clock = self._chunks(name, self._decoder), Clock(tally.mark.floor)
+            for chunk, (keys, items, unread) in tally.keyed(chunks, clock):
+                yield Keyed(keys + 1j * first, items, unread & within(tally.mark, chunk))
 
     def _in_turn(self, decoder: Decoder) -> Iterator[tuple[str, Iterator[Chunk]]]:
         """Dumps wait for the others, and files of refusals for them. One chunk tells most apart."""
@@ -118,18 +117,13 @@ class Merge:
             if name in self._dumps:
                 continue
             chunks = self._chunks(name, decoder)
-            first = next(chunks, Chunk())
-            if self._refusals_last and not is_activity(first):
+            first = list(islice(chunks, 1))
+            if self._refusals_last and not any(map(is_activity, first)):
                 late[name] = lateness(self._chunks(name, Decoder(self._options)))
             if not late.get(name):
-                yield name, chain([first], chunks)
+                yield name, chain(first, chunks)
         for name in *self._dumps, *sorted(filter(late.get, late), key=late.__getitem__):
             yield name, self._chunks(name, decoder)
 
     def _chunks(self, name: str, decoder: Decoder) -> Iterator[Chunk]:
         return read_file(self._files[name], name, decoder)
-
-
-def _only(kept: Sequence[object], keys: Keys, chunk: Chunk) -> Keyed:
-    rest = Chunk(list(compress(chunk.items, kept)), list(compress(chunk.origins, kept)))
-    return keys[np.fromiter(kept, bool, len(kept))], rest

@@ -1,11 +1,11 @@
 """Putting items in time order, however many there are."""
 
-import re
 import sqlite3
 import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from itertools import chain
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -17,33 +17,23 @@ from streamlda.errors import StreamldaError
 from streamlda.events import MAX_SECONDS, Account, Link, Member, Post, Unblock
 
 MEMORY_BYTES = 192 * 2**20
-ITEM_BYTES = 350  # an item with its ids and its origin, but not its text
+ITEM_BYTES = 350  # an item with its ids and its key, but not its text
 EARLIEST = -MAX_SECONDS
 PAST = -(2.0**53)  # where a dump's keys begin; whole numbers are exact from here on
 LAST = MAX_SECONDS - 2**33  # and where its refusals' do
-RECORD = 2**20  # places for the items of one record
 
 # An item's key is its time plus i times its place: numpy orders complex numbers as pairs.
 Keys = NDArray[np.complex128]
-Keyed = tuple[Keys, Chunk]
+Mask = NDArray[np.bool_]
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(Item).decode
 
 
-def placed(chunks: Iterable[Chunk]) -> Iterator[tuple[NDArray[np.int64], Chunk]]:
-    """Where one file's items are. A record keeps its place, whatever the others are read as."""
-    last = 0
-    for chunk in filter(lambda chunk: chunk.items, chunks):
-        name, _, first = chunk.origins[0].rpartition(":")
-        if first == "end":  # where an archive is cut off
-            records = np.array([last + 1])
-        else:
-            numbers = " ".join(chunk.origins).replace(f"{name}:", "")
-            records = np.fromstring(re.sub(r"#\d+", "", numbers), np.int64, sep=" ")
-        indices, last = np.arange(len(records)), records[-1]
-        firsts = np.maximum.accumulate(indices * (np.diff(records, prepend=0) != 0))
-        yield records * RECORD + indices - firsts, chunk
+class Keyed(NamedTuple):
+    keys: Keys
+    items: list[Item]
+    unread: Mask  # the others stay for now, as the roster needs them
 
 
 class Clock:
@@ -55,20 +45,15 @@ class Clock:
 
     def __init__(self, latest: float = EARLIEST) -> None:
         self.latest = self._previous = latest
-        self._count = 0
 
-    def keys(self, chunk: Chunk, places: NDArray[np.int64] | None = None) -> Keys:
-        """Without `places`, the items are numbered in turn."""
-        if places is None:
-            places = np.arange(self._count, self._count + len(chunk.items))
-            self._count += len(places)
+    def keys(self, chunk: Chunk) -> Keys:
         times = np.array([self._previous] + [item.time for item in chunk.items], float)
         latest = np.fmax.accumulate(np.fmax(times, self.latest))
         for index in np.flatnonzero(np.isnan(times)).tolist():
             is_refused = type(chunk.items[index - 1]) is Refused
             times[index] = times[index - 1] if is_refused else latest[index]
         self.latest, self._previous = float(latest[-1]), times[-1]
-        keys: Keys = times[1:] + 1j * places
+        keys: Keys = times[1:] + 1j * chunk.places
         return keys
 
 
@@ -78,9 +63,8 @@ class DumpClock(Clock):
     def __init__(self) -> None:
         super().__init__(LAST + 2**32)
 
-    def keys(self, chunk: Chunk, places: NDArray[np.int64] | None = None) -> Keys:
-        times = np.fromiter(map(_hashed_time, chunk.items), float)
-        keys: Keys = times + 1j * (np.arange(len(times)) if places is None else places)
+    def keys(self, chunk: Chunk) -> Keys:
+        keys: Keys = np.fromiter(map(_hashed_time, chunk.items), float) + 1j * chunk.places
         return keys
 
 
@@ -130,42 +114,44 @@ def lateness(chunks: Iterable[Chunk]) -> int:
     return 0 if True not in refuses else 1 if False in refuses else 2
 
 
-def in_order(chunks: Iterable[Keyed]) -> Iterator[Keyed]:
-    """Takes all the chunks at once, and gives their items by key."""
+def in_order(parts: Iterable[Keyed]) -> Iterator[Keyed]:
+    """Takes all the parts at once, and gives their items by key."""
     held: deque[Keyed] = deque()
     size = 0
-    for keys, chunk in (rest := iter(chunks)):
-        held.append((keys, chunk))
-        texts = [item.text for item in chunk.items if type(item) is Post or type(item) is Refused]
-        size += ITEM_BYTES * len(keys) + 2 * sum(map(len, texts))
+    for part in (rest := iter(parts)):
+        held.append(part)
+        texts = [item.text for item in part.items if type(item) is Post or type(item) is Refused]
+        size += ITEM_BYTES * len(part.items) + 2 * sum(map(len, texts))
         if size > MEMORY_BYTES:
             drained = (held.popleft() for _ in range(len(held)))
             return _spilled(chain(drained, rest))
-    keys = np.concatenate([np.empty(0, complex), *(keys for keys, _ in held)])
-    items = np.fromiter(chain.from_iterable(chunk.items for _, chunk in held), object)
-    origins = np.fromiter(chain.from_iterable(chunk.origins for _, chunk in held), object)
-    parts = np.split(keys.argsort(kind="stable"), range(ITEMS_AT_ONCE, len(keys), ITEMS_AT_ONCE))
-    return ((keys[part], Chunk(items[part].tolist(), origins[part].tolist())) for part in parts)
+    if not held:
+        return rest
+    keys = np.concatenate([part.keys for part in held])
+    unread = np.concatenate([part.unread for part in held])
+    items = np.fromiter(chain.from_iterable(part.items for part in held), object)
+    turns = np.split(keys.argsort(kind="stable"), range(ITEMS_AT_ONCE, len(keys), ITEMS_AT_ONCE))
+    return (Keyed(keys[turn], items[turn].tolist(), unread[turn]) for turn in turns)
 
 
-def _spilled(chunks: Iterable[Keyed]) -> Iterator[Keyed]:
+def _spilled(parts: Iterable[Keyed]) -> Iterator[Keyed]:
     """SQLite sorts in files with no names, which vanish even if we are killed."""
 
     def fetched() -> Iterator[Keyed]:
         while some := rows.fetchmany(ITEMS_AT_ONCE):
-            times, places, origins, items = zip(*some, strict=True)
+            times, places, items, unread = zip(*some, strict=True)
             keys = np.array(times) + 1j * np.array(places)
-            yield keys, Chunk(list(map(_decode, items)), list(origins))
+            yield Keyed(keys, list(map(_decode, items)), np.array(unread, bool))
 
     store = sqlite3.connect("", check_same_thread=False)
     weakref.finalize(ordered := fetched(), store.close)
     try:
         store.executescript(
             f"PRAGMA cache_size = -{MEMORY_BYTES // 4 // 1024}; PRAGMA journal_mode = OFF;"
-            " CREATE TABLE items (time REAL, place REAL, origin TEXT, item BLOB)"
+            " CREATE TABLE items (time REAL, place REAL, item BLOB, unread INTEGER)"
         )
-        for keys, chunk in chunks:
-            cells = keys.real.tolist(), keys.imag.tolist(), chunk.origins, map(_encode, chunk.items)
+        for keys, items, unread in parts:
+            cells = keys.real.tolist(), keys.imag.tolist(), map(_encode, items), unread.tolist()
             store.executemany("INSERT INTO items VALUES (?, ?, ?, ?)", zip(*cells, strict=True))
         rows = store.execute("SELECT * FROM items ORDER BY time, place")
     except sqlite3.OperationalError as error:

@@ -27,7 +27,7 @@ class Pipe(LiveSource):
         with open(path, "rb", closefd=not standard) as file:
             for chunk in read_stream(file, self.name, self._decoder):
                 self._decoder.reading.count(chunk)
-                yield from batches([self._decoder.roster.tidy(chunk)])
+                yield from batches([self._decoder.roster.tidy(chunk.items, chunk.origins)])
         report([self._decoder.reading])
 
     def rewound(self, position: Any, unread: int) -> Any:

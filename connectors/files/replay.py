@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from streamlda.connectors.chunks import Chunk, Item, Refused, batches
+from streamlda.connectors.chunks import Item, Located, Refused, batches
 from streamlda.connectors.files.counts import as_marks
 from streamlda.connectors.files.dumps import past_files
 from streamlda.connectors.files.merging import Merge
@@ -40,8 +40,8 @@ class Replay:
         merge = Merge(self._files, self._options, known.files, dumps)
         report(merge.readings)
         # The same run again keeps its own position, so that a crash leaves no trace.
-        files = saved.files if merge.reading == saved.reading else known.files
-        self._batches = self._with_cursors(merge, Position(files, merge.reading, END, known.counts))
+        files = saved.files if merge.marks == saved.reading else known.files
+        self._batches = self._with_cursors(merge, Position(files, merge.marks, END, known.counts))
         if known.counts != saved.counts:  # worth saving, even if nothing is new
             self._batches = chain([Batch(position=known.as_json())], self._batches)
 
@@ -68,12 +68,12 @@ class Replay:
         keys: list[complex] = []
         items: list[Item] = []
 
-        def chunks() -> Iterator[Chunk]:
-            for some, chunk in merge:
-                keys.extend(some.tolist())
-                items.extend(chunk.items)
+        def parts() -> Iterator[Located]:
+            for their_keys, some in merge:
+                keys.extend(their_keys.tolist())
+                items.extend(some)
                 self._progress = merge.progress
-                yield chunk
+                yield some, merge.origins(their_keys)
             self._progress = 1.0
 
         def at(key: complex) -> dict[str, Any]:
@@ -84,7 +84,7 @@ class Replay:
             return at(events[-unread])
 
         self._rewind = rewind
-        for batch in batches(chunks()):
+        for batch in batches(parts()):
             size = len(batch.events) + len(batch.rejects)
             batch.position = at(keys[size]) if size < len(keys) else end.settled().as_json()
             yield batch

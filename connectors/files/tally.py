@@ -1,26 +1,15 @@
 """Follows one file as it is read: makes its mark, and finds the items that earlier marks cover."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import compress
 from pathlib import Path
 
 import msgspec
 import numpy as np
 import xxhash
-from numpy.typing import NDArray
 
-from streamlda.connectors.chunks import Chunk, Item, Refused
+from streamlda.connectors.chunks import RECORD, Chunk, Refused
 from streamlda.connectors.files.layouts import opened
-from streamlda.connectors.files.ordering import (
-    EARLIEST,
-    RECORD,
-    Clock,
-    Keyed,
-    Keys,
-    clock_from,
-    is_refusal,
-    placed,
-)
+from streamlda.connectors.files.ordering import EARLIEST, Clock, Keyed, Mask, clock_from, is_refusal
 from streamlda.connectors.files.positions import Mark
 from streamlda.errors import StreamldaError
 from streamlda.runtime.ports import ReadOptions
@@ -33,9 +22,7 @@ _encode_lines = msgspec.json.Encoder().encode_lines
 
 
 class Tally:
-    """An item that was read before loses its origin. It stays for now, as the roster needs it.
-
-    Bytes settle whether a file is the same, since its events depend on the release that reads it
+    """Bytes settle whether a file is the same, since its events depend on the release that reads it
     and on the files read with it. Only a file with other bytes must show the same events.
     """
 
@@ -51,63 +38,56 @@ class Tally:
         self._saved = [old if old in self.rewritten else _untorn(old, path) for old in saved]
         self._path, self._keep_going = path, options.keep_going
 
-    def marking(self, chunks: Iterable[Chunk], clock: Clock) -> Iterator[Keyed]:
+    def marking(self, chunks: Iterable[Chunk], clock: Clock) -> Iterator[tuple[Chunk, Keyed]]:
         """A pass that fills in the mark, and ends in an error if the file has changed."""
-        mark, digest = self.mark, 0
-        digests = [0] * len(self.rewritten)
-        for keys, chunk in self.keyed(chunks, clock):
+        mark, digest = self.mark, xxhash.xxh3_64()
+        digests = [xxhash.xxh3_64() for _ in self.rewritten]
+        for chunk, keyed in self.keyed(chunks, clock):
             is_event = _are_events(chunk)
-            digest += _digest(chunk.items, is_event)
-            for number, old in enumerate(self.rewritten):
-                digests[number] += _digest(chunk.items, is_event & (keys.imag < old.length))
-            ends = (keys.imag // RECORD + 1) * RECORD
+            digest.update(_encoded(chunk, is_event))
+            for old, its_digest in zip(self.rewritten, digests, strict=True):
+                its_digest.update(_encoded(chunk, is_event & (chunk.places < old.length)))
+            ends = (chunk.places | (RECORD - 1)) + 1
             mark.end = int(ends.max(initial=mark.end))
             mark.length = int(ends[is_event].max(initial=mark.length))
-            mark.earliest = float(keys.real.min(initial=mark.earliest))
+            mark.earliest = float(keyed.keys.real.min(initial=mark.earliest))
             if not (self._keep_going or is_event.all()):
-                stop_at_refusal(reject for reject in chunk.batch().rejects if reject.origin)
-            yield keys, chunk
-        mark.digest, mark.dated = digest % 2**63, clock.latest > EARLIEST
-        if [each % 2**63 for each in digests] != [old.digest for old in self.rewritten]:
+                stop_at_refusal(chunk.only(keyed.unread & ~is_event).batch().rejects)
+            yield chunk, keyed
+        mark.digest, mark.dated = digest.intdigest() >> 1, clock.latest > EARLIEST
+        if [each.intdigest() >> 1 for each in digests] != [old.digest for old in self.rewritten]:
             raise StreamldaError(
                 f"{self._path} has changed: it no longer begins as it did when this state read it."
                 " Put back the old content and reading options, give the new content another name,"
                 " or use a new state folder"
             )
 
-    def keyed(self, chunks: Iterable[Chunk], clock: Clock) -> Iterator[Keyed]:
+    def keyed(self, chunks: Iterable[Chunk], clock: Clock) -> Iterator[tuple[Chunk, Keyed]]:
         clocks = [clock_from(old.floor) for old in self._saved]
-        for places, chunk in placed(chunks):
+        for chunk in filter(lambda chunk: chunk.items, chunks):
+            unread = np.ones(len(chunk.items), bool)
             for old, old_clock in zip(self._saved, clocks, strict=True):
-                keys = old_clock.keys(chunk, places)
-                known = within(old, keys, chunk) & (keys < complex(*old.until))
+                known = within(old, chunk) & (old_clock.keys(chunk) < complex(*old.until))
                 if old.assumed:
                     known &= ~np.fromiter(map(is_refusal, chunk.items), bool)
-                drop_origins(chunk, known)
-            yield clock.keys(chunk, places), chunk
+                unread &= ~known
+            yield chunk, Keyed(clock.keys(chunk), chunk.items, unread)
 
 
-def within(mark: Mark, keys: Keys, chunk: Chunk) -> NDArray[np.bool_]:
+def within(mark: Mark, chunk: Chunk) -> Mask:
     """Which items were in the file when it was marked."""
-    found = keys.imag < mark.length
-    return found if found.all() else found | ((keys.imag < mark.end) & ~_are_events(chunk))
+    found = chunk.places < mark.length
+    return found if found.all() else found | ((chunk.places < mark.end) & ~_are_events(chunk))
 
 
-def drop_origins(chunk: Chunk, which: NDArray[np.bool_]) -> None:
-    for index in np.flatnonzero(which).tolist():
-        chunk.origins[index] = ""
-
-
-def _are_events(chunk: Chunk) -> NDArray[np.bool_]:
+def _are_events(chunk: Chunk) -> Mask:
     if Refused not in map(type, chunk.items):
         return np.ones(len(chunk.items), bool)
     return np.array([type(item) is not Refused for item in chunk.items])
 
 
-def _digest(items: Sequence[Item], which: NDArray[np.bool_]) -> int:
-    """A sum, which does not depend on how the items were chunked."""
-    lines = _encode_lines(items if which.all() else list(compress(items, which)))
-    return sum(map(xxhash.xxh3_64_intdigest, lines.split(b"\n")[:-1]))
+def _encoded(chunk: Chunk, which: Mask) -> bytes:
+    return _encode_lines((chunk if which.all() else chunk.only(which)).items)
 
 
 def _content(path: Path, size: int, options: ReadOptions) -> str:

@@ -1,6 +1,5 @@
 """From a record to events: the same for files, live streams and Kafka messages."""
 
-import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -8,9 +7,10 @@ from itertools import compress, islice
 from typing import TypeVar
 
 import msgspec
+import numpy as np
 from msgspec import Raw
 
-from streamlda.connectors.chunks import ITEMS_AT_ONCE, Chunk, Item, Refused
+from streamlda.connectors.chunks import ITEMS_AT_ONCE, RECORD, Chunk, Item, Refused
 from streamlda.connectors.formats import bluesky, mastodon
 from streamlda.connectors.formats.columns import Record
 from streamlda.connectors.formats.json_repair import mended
@@ -77,6 +77,7 @@ class Decoder:
         self.format = self._fixed
         self.reading = Reading(name)
         self._tables: Recent[tuple[str, frozenset[str]], Table] = Recent(1_000)
+        self._flat: Recent[tuple[str, frozenset[str]], Table] = Recent(1_000)  # no records inside
 
     def decode(self, raw: bytes) -> list[Event]:
         """The events in one message, maybe none. Raises `InvalidEvent`."""
@@ -105,8 +106,7 @@ class Decoder:
                     self._hold("events")
                     if self.options.constants:
                         events = list(map(self._with_kind, events, lines))
-                    origins = [f"{name}:{number}" for number in range(first, first + len(lines))]
-                    return Chunk(list(events), origins)
+                    return Chunk(list(events), name, RECORD * np.arange(first, first + len(lines)))
         return _chunk(self.items, enumerate(lines, first), name)
 
     def document(self, record: Record, name: str, first: int) -> tuple[Chunk, int] | None:
@@ -115,8 +115,8 @@ class Decoder:
         with suppress(LookupError, ValueError):
             inner = self._mappings[format].unpacked(record)
             if not inner or inner[0] is not record:
-                tables = ((self._table_of(each, format), each) for each in inner)
-                chunk = _chunk(lambda pair: _row_items(*pair), enumerate(tables, first), name)
+                rows = enumerate(inner, first)
+                chunk = _chunk(lambda row: self._table_of(row, format).items(row), rows, name)
                 return chunk, len(inner)
         return None
 
@@ -152,7 +152,7 @@ class Decoder:
             raise StreamldaError(f"{name}: {missing}")
         table.prepare(self.roster)
         while some:
-            yield _chunk(lambda row: _row_items(table, row), some, name)
+            yield _chunk(table.items, some, name)
             some = list(islice(rows, 1 if live else ITEMS_AT_ONCE))
 
     def _recognised(self, raw: bytes) -> list[Event]:
@@ -165,13 +165,18 @@ class Decoder:
                 if self._fixed or self._format_of(_fields(raw)) in (held, "table"):
                     raise
         record = parse(raw)
-        found = self._fixed or self._format_of(record)
+        if table := self._flat.get(shape := (held, frozenset(record))):  # the usual case
+            return table.events(record)
+        found = self._fixed or self._format_of(shape[1])
         found = held if held and found == "table" else found
         if found in self._mappers:
             events = self._mappers[found](raw)
         else:
-            inner = self._mappings[found].unpacked(record)
-            events = [event for each in inner for event in self._row_events(each, found)]
+            events, mapping = [], self._mappings[found]
+            for each in mapping.unpacked(record):
+                events += (table := self._table_of(each, found)).events(each)
+            if table and found == held and not mapping.may_nest(record):
+                self._flat.put(shape, table)
         self._hold(found)
         return events
 
@@ -201,12 +206,6 @@ class Decoder:
             table.prepare(self.roster)
         return table
 
-    def _row_events(self, record: Record, format: str) -> list[Event]:
-        table = self._table_of(record, format)
-        if table.lacks and "type" not in record and not table.says_no(record):
-            raise ValueError(table.lacks)
-        return table.events(record)
-
     def _own_events(self, raw: bytes) -> list[Event]:
         try:
             event = self._with_kind(_event(raw), raw)
@@ -215,7 +214,7 @@ class Decoder:
             is_own = str(record.get("type")) in OWN_TYPES and record.keys() <= OWN_FIELDS
             if is_own or not self.table(list(record), self._mappings["table"]).says_no(record):
                 raise
-            return self._row_events(record, "table")
+            return self._table_of(record, "table").events(record)
         if type(event) is Link and says_no(event.kind):
             return [refusal(event.kind, event.source, event.target, None, event.time) or event]
         return [event]
@@ -236,18 +235,6 @@ def _chunk(
         except AmbiguousTime as error:
             raise AmbiguousTime(f"{name}:{number}: {error}") from None
     return Chunk.of(list(found.values()), name, found)
-
-
-def _row_items(table: Table, row: Record | Refused) -> Sequence[Item]:
-    """A bad row spoils only itself."""
-    if isinstance(row, Refused):
-        return [table.broken(row)]
-    try:
-        return table.events(row)
-    except (ValueError, OverflowError) as error:
-        own = {name: cell for name, cell in row.items() if not name.startswith("$")}
-        cells = json.dumps(own, ensure_ascii=False, default=str)
-        return [Refused.of(cells.encode(errors="replace"), error)]
 
 
 def _unframed(raw: bytes) -> bytes:

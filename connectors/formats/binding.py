@@ -4,26 +4,33 @@ import re
 import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from functools import partial
 from itertools import zip_longest
 from typing import Any
 
 from streamlda.connectors.formats import rows
-from streamlda.connectors.formats.cells import Person, Spoilt, as_flag, as_id, as_people, written
+from streamlda.connectors.formats.cells import (
+    Person,
+    Spoilt,
+    as_flag,
+    as_id,
+    as_names,
+    as_people,
+    as_person,
+    written,
+)
 from streamlda.connectors.formats.columns import CONTENT, Columns, Record, located
-from streamlda.connectors.formats.mapping import FIELDS, HANDLES, PLATFORMS, Mapping, Rule, plain
-from streamlda.connectors.formats.paths import Getter, compiled, holds
+from streamlda.connectors.formats.mapping import PLATFORMS, Mapping, Rule, plain
+from streamlda.connectors.formats.paths import Getter, compiled, nothing
 from streamlda.connectors.formats.reading import Reading
-from streamlda.connectors.formats.rows import Row, is_refusal
+from streamlda.connectors.formats.rows import FIELDS, HANDLES, Row, is_refusal
 from streamlda.connectors.formats.times import Times, with_date, with_zone
 from streamlda.errors import InvalidEvent
 from streamlda.events import Event
 from streamlda.refusals import UnclearRefusal
 
 KINDS_BY_COLUMN = {"follow": "follow", "reply": "reply", "parent": "reply"}
-USERS = {"author", "source", "user"}
-LISTS = {"target", "reply", "quote", "repost", "mentions"}
 
+_BLANK = Row()
 _RECIPIENTS = re.compile(r"^to$|recipient|receiver|targets")
 # Under any other name, a comma may be part of a name, or of a number.
 _PLAINLY_BETWEEN = r"[;|]|(?<=\d),(?= \d|\d{4})|,(?= *@)"
@@ -48,24 +55,29 @@ class Binding:
         paths = {field: path.get for field in found if (path := located(found[field], header))}
         for field, join in ("date", with_date), ("zone", with_zone):
             if field in paths:
-                paths["time"] = partial(
-                    _joined, join, paths.get("time", _nothing), paths.pop(field)
-                )
+                paths["time"] = _joined(join, paths.get("time", nothing), paths.pop(field))
         self._paths = paths
-        self._cells = [(field, get, self._cleaner(field)) for field, get in paths.items()]
+        self._cells = [
+            (sys.intern(field), get, self._cleaner(field))
+            for field, get in paths.items()
+            if get is not nothing
+        ]
         given: dict[str, Any] = {**constants, **rule.set}
         self._constants = [
             (f, given[f], self._cleaner(f)) for f in given if f != "kind" or f in rule.set
         ]
         self.fields = {*paths, *given}
 
-        self._condition = None
-        if isinstance(rule.when, str):
-            self._condition = (located(rule.when, header) or compiled(rule.when)).get
+        self.condition: Getter | None = None  # of a record, for the rule to apply
         self.tests = [
-            (name, path.get if (path := located(name, header)) else _nothing, _spellings(values))
+            (name, path.get if (path := located(name, header)) else nothing, _spellings(values))
             for name, values in ({} if isinstance(rule.when, str) else rule.when).items()
         ]
+        if isinstance(rule.when, str):
+            names = compiled(rule.when).names
+            self.condition = (located(rule.when, header) or compiled(rule.when, absent=names)).get
+        elif self.tests:
+            self.condition = self._passes
         aim = plain(found.get("target", found.get("target_post", "")))
         implied = (kind for word, kind in KINDS_BY_COLUMN.items() if word in aim)
         # JSON leaves out a default only if it is the same object, and 0.1.0's digests lack it.
@@ -74,26 +86,33 @@ class Binding:
         self._is_of_accounts = "discoverable" in paths and self.fields.isdisjoint(CONTENT)
         # Where a text may stand beside a link, an empty one is no post.
         self._keeps_empty = "text" in found and not ("source" in found and aim)
-        self._handles = sorted(self.fields & HANDLES.keys())
-        owners = (HANDLES.get(field, field) for field in (*paths, *given))
-        self._people = [field for field in dict.fromkeys(owners) if field in USERS | LISTS]
-        self._seen: set[str] = set()  # the fields that have had a value
+        self._is_bare = self.fields.isdisjoint(("id", "time"))
+        self._is_special = bool(
+            columns.actions
+            or self._heading
+            or self._subject
+            or self._is_of_accounts
+            or mapping.target_prefix
+        )
+        filled = [field for field, _, _ in (*self._cells, *self._constants)]
+        self._handles = sorted(HANDLES.keys() & filled)
+        owners = dict.fromkeys(HANDLES.get(field, field) for field in filled)
+        self._people = [f for f in owners if FIELDS[f] in (as_person, as_people, as_names)]
+        # What is yet to be noted: that the rule is used, and that each path asked for is filled.
+        self._untold = {"", *(field for field in found if found[field] in mapping.asked)}
 
-    def _cleaner(self, field: str) -> Callable[[Any], Any]:
+    def _cleaner(self, field: str) -> Getter:
         columns, mapping = self.columns, self._mapping
         column = columns.found.get(field, "")
         if field == "time":
             times = Times(mapping.time_format, mapping.time_zone, mapping.time_unit)
             with suppress(ValueError):  # the row is rejected in its turn
-                cells = map(self._paths.get("time", _nothing), columns.sample)
-                times.survey(column, cells)
-            return times
-        if field == "mentions":
-            return partial(as_people, separator=r"[\s,;|]")
+                times.survey(column, map(self._paths.get("time", nothing), columns.sample))
+            return times.read
         sources = columns.found.get("source", columns.found.get("author", ""))
-        if field in LISTS and not re.search("[,;|]", "".join(columns.cells(sources))):
-            is_free = _RECIPIENTS.search(plain(column))
-            return partial(as_people, separator="[,;|]" if is_free else _PLAINLY_BETWEEN)
+        if FIELDS[field] is as_people and not re.search("[,;|]", "".join(columns.cells(sources))):
+            separator = "[,;|]" if _RECIPIENTS.search(plain(column)) else _PLAINLY_BETWEEN
+            return lambda cell: as_people(cell, separator)
         return FIELDS[field]
 
     def is_enough(self) -> bool:
@@ -105,17 +124,14 @@ class Binding:
         is_typed = any(field == "type" for field, _, _ in self._constants)
         return is_typed or self._ignores or bool(self.fields & {"author", "source"} and has_content)
 
-    def applies(self, record: Record) -> bool:
-        if self._condition:
-            return holds(self._condition(record))
-        tests = self.tests
-        return not tests or all(written(get(record)).lower() in values for _, get, values in tests)
+    def _passes(self, record: Record) -> bool:
+        return all(written(get(record)).lower() in values for _, get, values in self.tests)
 
     def says_no(self, record: Record) -> bool:
         words = [get(record) for field, get in self._paths.items() if field in ("type", "kind")]
         words += [value for field, value, _ in self._constants if field == "type"]
         words += [*self._heading, *map(record.get, self.columns.actions)]
-        consent = self._paths.get("discoverable", _nothing)(record)
+        consent = self._paths.get("discoverable", nothing)(record)
         return any(map(is_refusal, words)) or _withholds(consent, if_unclear=True)
 
     def may_say_no(self, cells: Sequence[str]) -> bool:
@@ -143,35 +159,37 @@ class Binding:
         return found
 
     def _row(self, record: Record) -> Row:
-        cells: dict[str, Any] = {}
-        spoilt = None
+        """This runs for every record, so all that the columns can settle was settled before."""
+        row = Row()
         for field, get, clean in self._cells:
             if (cell := get(record)) is not None:
                 try:
-                    if (cell := clean(cell)) is not None:
-                        cells[field] = cell
+                    setattr(row, field, clean(cell))
                 except Spoilt as error:
-                    spoilt = error
-        if not self._seen.issuperset(cells):
-            self._tell(cells)
+                    row.spoilt = error
+        if self._untold:
+            self._tell(row)
         for field, value, clean in self._constants:
-            if cells.get(field) in (None, []):
-                cells[field] = clean(value)
+            if getattr(row, field) in (None, (), []):
+                setattr(row, field, clean(value))
         for field in self._handles:
-            _give_handles(cells, HANDLES[field], cells.pop(field, None))
+            if handles := getattr(row, field):
+                _give_handles(row, HANDLES[field], handles)
         people: list[Person] = []
         for field in self._people:
-            if cell := cells.get(field):
-                people += cell if field in LISTS else [cell]
-        row = Row(**cells, usual_kind=self._usual_kind, people=people, spoilt=spoilt)
-        self._finish(row, record)
+            if cell := getattr(row, field):
+                people += cell if type(cell) is list else (cell,)
+        row.people, row.usual_kind = people, self._usual_kind
+        row.text = row.text if self._platform else row.text and row.text.strip()
+        if not row.text:
+            # With no text, id or time, where others have them, it is likelier a total than a post.
+            is_post = row.id or row.time is not None or self._is_bare
+            row.text = "" if self._keeps_empty and is_post else None
+        if self._is_special:
+            self._finish(row, record)
         return row
 
     def _finish(self, row: Row, record: Record) -> None:
-        text = row.text if self._platform else row.text and row.text.strip()
-        # A row with no text, id or time, where others have them, is likelier a total than a post.
-        is_post = row.id or row.time is not None or self.fields.isdisjoint(("id", "time"))
-        row.text = text or ("" if self._keeps_empty and is_post else None)
         if self.columns.actions or self._heading:
             row.actions = [
                 *map(record.get, self.columns.actions),
@@ -189,23 +207,27 @@ class Binding:
         if prefix := self._mapping.target_prefix:
             row.target = [Person(as_id(f"{prefix}{each.id}")) for each in row.target]
 
-    def _tell(self, cells: dict[str, Any]) -> None:
-        """Note how the first record was read, and any field that only a later one fills."""
-        if not self._seen:
+    def _tell(self, row: Row) -> None:
+        if "" in self._untold:
             self._reading.add(self._mapping, self.columns)
-        self._seen.update(cells, ["date", "zone"] * ("time" in cells))
-        self._reading.filled.update(self.columns.found.get(field, "") for field in self._seen)
+            self._untold.remove("")
+        for field in list(self._untold):
+            own = "time" if field in ("date", "zone") else field
+            if getattr(row, own) is not getattr(_BLANK, own):
+                self._untold.remove(field)
+                self._reading.filled.add(self.columns.found[field])
 
 
-def _joined(join: Callable[[Any, Any], Any], first: Getter, second: Getter, record: Record) -> Any:
-    return join(first(record), second(record))
+def _joined(join: Callable[[Any, Any], Any], first: Getter, second: Getter) -> Getter:
+    return lambda record: join(first(record), second(record))
 
 
-def _give_handles(cells: dict[str, Any], owner: str, handles: Any) -> None:
-    if handles and owner in LISTS:
-        pairs = zip_longest(cells.get(owner, ()), handles if type(handles) is list else [handles])
-        cells[owner] = [Person(each and each.id, handle) for each, handle in pairs]
-    elif handles and (person := cells.get("author") or cells.get("source") or cells.get("user")):
+def _give_handles(row: Row, owner: str, handles: Any) -> None:
+    if owner != "author":
+        users = getattr(row, owner) or ()
+        pairs = zip_longest(users, handles if type(handles) is list else [handles])
+        setattr(row, owner, [Person(each and each.id, handle) for each, handle in pairs])
+    elif person := row.author or row.source or row.user:
         person.handle = handles
 
 
@@ -218,7 +240,3 @@ def _withholds(cell: Any, if_unclear: bool) -> bool:
         return as_flag(cell) is False
     except ValueError:
         return if_unclear
-
-
-def _nothing(record: Record) -> None:
-    return None

@@ -11,12 +11,12 @@ from msgspec import Struct
 from numpy import ndarray
 
 from streamlda.connectors.formats.posts import checked, checked_text
+from streamlda.events import MAX_ID_LENGTH
 
 # As spreadsheets, SQL, R, Python and Reddit write nothing. `Nan` and `Na` are names.
 NOTHING = {"", "-", "\\N", "N/A", "#N/A", "NA", "<NA>", "nan", "NaN", "NaT", "None", "null", "NULL"}
 NOTHING |= {"[deleted]", "[removed]"}
 ID_KEYS = "user_id", "id_str", "id", "_id"
-HANDLE_KEYS = "screen_name", "username", "nick_name"
 
 _WHOLE_FLOAT = re.compile(r"([1-8]?\d{1,15})[.,]0+")
 ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+\d+|\d\.\d+E\d\d|\d{16,}\.0")
@@ -46,27 +46,30 @@ class Spoilt(ValueError):
 
 def as_id(cell: Any) -> str | None:
     """The id as a string, whole, or None for an empty cell."""
-    if type(cell) is int:
-        cell = str(cell)
-    elif type(cell) is not str:
+    if type(cell) is not str:
         if cell is None or cell != cell:
             return None
-        if isinstance(cell, float) and not (cell.is_integer() and abs(cell) < 2**53):
-            raise Spoilt(f"the id {cell} was rounded as a float; store ids as text")
-        if isinstance(cell, bool | bytes | list | dict):
-            raise ValueError(f"an id must be text or a whole number, not {cell!r:.40}")
+        if type(cell) is not int:
+            if isinstance(cell, float) and not (cell.is_integer() and abs(cell) < 2**53):
+                raise Spoilt(f"the id {cell} was rounded as a float; store ids as text")
+            if isinstance(cell, bool | bytes | list | dict):
+                raise ValueError(f"an id must be text or a whole number, not {cell!r:.40}")
         cell = str(int(cell) if isinstance(cell, float) else cell)
-    if not cell.isalnum():
-        cell = cell.strip()
+    if not cell.isalnum() and (cell := cell.strip()) and cell[0].isdecimal():
         if whole := _WHOLE_FLOAT.fullmatch(cell):  # pandas writes 7.0 in a column with gaps
             return whole[1]
         if ROUNDED.fullmatch(cell):
             raise Spoilt(f"the id {cell} was rounded by a spreadsheet; save the column as text")
-    return None if cell in NOTHING else checked(cell)
+    return None if cell in NOTHING else cell if len(cell) <= MAX_ID_LENGTH else checked(cell)
 
 
 def as_ids(cell: Any) -> list[str]:
-    return [person.id for person in as_people(cell, r"[\s,;|]") if person.id]
+    return [person.id for person in as_names(cell) if person.id]
+
+
+def as_names(cell: Any) -> list[Person]:
+    """From handles, in which there is no space."""
+    return as_people(cell, r"[\s,;|]")
 
 
 def as_person(cell: Any) -> Person | None:
@@ -76,20 +79,25 @@ def as_person(cell: Any) -> Person | None:
         cell = address[1] if address else parsed(cell)
     if type(cell) is not dict:
         return Person(user) if (user := as_id(cell)) else None
-    id, handle = as_id(_first(cell, ID_KEYS)), as_id(_first(cell, HANDLE_KEYS))
+    for key in ID_KEYS:
+        if (id := cell.get(key)) is not None:
+            break
+    id = as_id(id)
+    handle = as_id(cell.get("screen_name") or cell.get("username") or cell.get("nick_name"))
     return Person(id, handle, cell.get("protected") in (True, "True")) if id or handle else None
 
 
 def as_people(cell: Any, separator: str | None = None) -> list[Person]:
     """From one user or a list. `separator` is a pattern for what else may stand between them."""
-    if type(cell) is str and not cell.isalnum() and as_id(cell[:100]):
+    if type(cell) is str and cell and not cell.isalnum() and as_id(cell[:100]):
         cell = parsed(cell)
         if type(cell) is str and cell.count("@") > 1 and _ADDRESS.search(cell):
             cell = [address for _, address in getaddresses([cell.replace(";", ",")])] or cell
         elif type(cell) is str and separator and not _WHOLE_FLOAT.fullmatch(cell):
             cell = [cell] if _NAMED_ADDRESS.fullmatch(cell) else re.split(separator, cell)
-    is_list = isinstance(cell, (list, tuple, ndarray))
-    return list(filter(None, map(as_person, cell if is_list else [cell])))
+    if type(cell) is not str and isinstance(cell, (list, tuple, ndarray)):
+        return list(filter(None, map(as_person, cell))) if len(cell) else []
+    return [person] if cell != "" and (person := as_person(cell)) else []
 
 
 def parsed(cell: Any) -> Any:
@@ -126,21 +134,16 @@ def is_negative(cell: Any) -> bool:
 
 def as_text(cell: Any) -> str | None:
     """The parts of a list, such as a title and a body, are lines."""
-    if type(cell) is str and "<U+" in cell:
+    if type(cell) is not str:
+        if type(cell) in (dict, bytes):
+            raise ValueError(f"the text must be a string, not a {type(cell).__name__}")
+        if type(cell) is list:
+            return checked_text("\n".join(as_text(part) or "" for part in cell if part))
+        return checked_text(str(cell)) if cell == cell else None
+    if "<" in cell:
         cell = _R_ESCAPE.sub(lambda code: chr(int(code[1], 16)), cell)
-    elif type(cell) is list:
-        cell = "\n".join(as_text(part) or "" for part in cell if part)
-    elif type(cell) in (dict, bytes):
-        raise ValueError(f"the text must be a string, not a {type(cell).__name__}")
-    return checked_text(str(cell)) if cell == cell else None
+    return checked_text(cell)
 
 
 def written(cell: Any) -> str:
     return str(cell).strip().removesuffix(".0")
-
-
-def _first(record: dict[str, Any], keys: tuple[str, ...]) -> Any:
-    for key in keys:
-        if (value := record.get(key)) is not None:
-            return value
-    return None

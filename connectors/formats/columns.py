@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from fnmatch import fnmatchcase
-from operator import methodcaller
+from itertools import filterfalse, islice
 from typing import Any
 
 from streamlda.connectors.formats.cells import NOTHING, ROUNDED, written
@@ -28,10 +28,10 @@ def located(name: str, header: Collection[str]) -> Path | None:
     path, columns = compiled(name), {plain(column): column for column in header}
     column = name if name in header else columns.get(plain(name))
     if column is not None and (column == name or path.names.isdisjoint(header)):
-        return Path(methodcaller("get", column), frozenset([column]))
-    spellings = {n: columns[plain(n)] for n in path.names.difference(header) if plain(n) in columns}
-    if not spellings:
-        return None if path.names and path.names.isdisjoint(header) else path
+        return Path(lambda record: record.get(column), frozenset([column]))
+    absent = path.names.difference(header)
+    if not (spellings := {n: columns[plain(n)] for n in absent if plain(n) in columns}):
+        return None if absent and absent == path.names else compiled(name, absent=absent)
 
     def get(record: Record) -> Any:
         return path.get(record | {name: record.get(column) for name, column in spellings.items()})
@@ -71,9 +71,9 @@ class Columns:
         patterns = [pattern.lower() for pattern in self._rule.leave_out]
         return [n for n in self.others() if not any(fnmatchcase(n.lower(), p) for p in patterns)]
 
-    def cells(self, column: str) -> list[str]:
-        cells = (written(record.get(column)) for record in self.sample if column)
-        return [cell for cell in cells if cell not in NOTHING]
+    def cells(self, column: str, most: int | None = None) -> list[str]:
+        cells = (written(record[column]) for record in self.sample if column in record)
+        return list(islice(filterfalse(NOTHING.__contains__, cells), most))
 
     def time_like(self) -> list[str]:
         return [
@@ -84,7 +84,7 @@ class Columns:
         ]
 
     def link_like(self) -> list[str]:
-        names = (name for name in self.unused() if self.cells(name) or not self.sample)
+        names = (name for name in self.unused() if self.cells(name, 1) or not self.sample)
         return [name for name in names if _LINK_NAME.search(name) and not _NOT_A_LINK.search(name)]
 
     def _guess(self, names: dict[str, str]) -> None:
@@ -129,7 +129,7 @@ class Columns:
 
     def _settle_time(self) -> None:
         found = self.found
-        is_clock = re.match(r"\d\d?:|$", "".join(self.cells(found.get("time", ""))[:1]))
+        is_clock = re.match(r"\d\d?:|$", "".join(self.cells(found.get("time", ""), 1)))
         if "time" in self._rule.fields and self._is_guessed("date") and not is_clock:
             del found["date"]
         if "date" in found and found.get("time", found["date"]) == found["date"]:
@@ -153,4 +153,4 @@ class Columns:
             )
 
     def _holds_times(self, column: str) -> bool:
-        return all(map(_TIME_CELL.match, self.cells(column)[:20] or [""]))
+        return all(map(_TIME_CELL.match, self.cells(column, 20) or [""]))

@@ -13,9 +13,9 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from streamlda.connectors.formats import cells, chat, reddit, twitter, weibo
+from streamlda.connectors.formats import chat, reddit, twitter, weibo
 from streamlda.connectors.formats.paths import compiled
-from streamlda.connectors.formats.rows import Row
+from streamlda.connectors.formats.rows import FIELDS, Row
 from streamlda.connectors.formats.times import SECONDS_IN, zone_named
 from streamlda.errors import InvalidSetting
 from streamlda.events import MAX_KIND_LENGTH
@@ -24,20 +24,6 @@ from streamlda.runtime.ports import ReadOptions
 
 Constant = str | int | float | bool
 
-# Each gives the handles of the users in another field.
-HANDLES = {"handle": "author", "mention_handles": "mentions"}
-HANDLES |= {f"{name}_handle": name for name in ("reply", "quote", "repost")}
-FIELDS: dict[str, Callable[[Any], Any]] = {
-    **dict.fromkeys(("author", "source", "user"), cells.as_person),
-    **dict.fromkeys(("target", "reply", "quote", "repost", "mentions"), cells.as_people),
-    **dict.fromkeys(("text", "title"), cells.as_text),
-    **dict.fromkeys(("time", "date", "zone", "type", "kind", "reason", "of"), cells.as_word),
-    **dict.fromkeys(("id", "post", "target_post"), cells.as_id),
-    **dict.fromkeys(("reply_post", "quote_post", "repost_post", *HANDLES), cells.as_id),
-    **dict.fromkeys(("discoverable", "undirected", "is_repost"), cells.as_flag),
-    **dict.fromkeys(("replaces", "mention_handles"), cells.as_ids),
-    "weight": cells.is_negative,
-}
 # Each applies a platform's rules to a row, in place, and says whether the row is of any use.
 PLATFORMS: dict[str, Callable[[Row], bool]] = {
     "twitter": twitter.tweet,
@@ -94,15 +80,23 @@ class Mapping(Struct, forbid_unknown_fields=True):
 
     def unpacked(self, record: dict[str, Any]) -> list[dict[str, Any]]:
         """The records inside this one, each with it as `$parent`. Or else just itself."""
-        path = compiled(self.records) if self.records else None
-        if not path or (path.names and path.names.isdisjoint(record)):
+        if not self.may_nest(record):
             return [record]
-        found = path.get(record)
-        inner = [found] if type(found) is dict else found
-        if type(inner) is not list or not all(type(each) is dict for each in inner):
+        path = compiled(self.records)
+        inner = [found] if type(found := path.get(record)) is dict else found
+        if type(inner) is not list:
             return [record]
-        inner = [each if each is record else each | {"$parent": record} for each in inner]
-        return [last for each in inner for last in self.unpacked(each)] if path.names else inner
+        records: list[dict[str, Any]] = []
+        for each in inner:
+            if type(each) is not dict:
+                return [record]
+            each = each if each is record else each | {"$parent": record}
+            records += self.unpacked(each) if path.names else [each]
+        return records
+
+    def may_nest(self, header: Collection[str]) -> bool:
+        names = compiled(self.records).names if self.records else None
+        return names is not None and not (names and names.isdisjoint(header))
 
     def under(self, options: ReadOptions) -> "Mapping":
         """With the flags in place of what they overrule."""

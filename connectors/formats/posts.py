@@ -33,7 +33,7 @@ def posted(
 ) -> list[Event]:
     """A post, and the links that it carries."""
     post = Post(checked(author), checked_text(text), None if id is None else checked(id), time=time)
-    return [post, *carried(id, author, post.time, reply, quote, mentions)]
+    return [post, *carried(id, author, post.time, reply, quote, dict.fromkeys(mentions))]
 
 
 def carried(
@@ -48,13 +48,13 @@ def carried(
 
     A reply names its addressee as a matter of course, which is not a mention as well.
     """
-    targets = [("reply", reply), ("quote", quote)]
-    targets += [("mention", user) for user in dict.fromkeys(mentions) if user != reply]
-    return [
-        Link(author, checked(user), kind, id and checked(f"{id}/{kind}/{user}"), id, time=time)
-        for kind, user in targets
-        if user and user != author
-    ]
+    links: list[Event] = []
+    for kind, users in ("reply", [reply]), ("quote", [quote]), ("mention", mentions):
+        for user in users:
+            if user and user != author and (user != reply or kind != "mention"):
+                own_id = id and checked(f"{id}/{kind}/{user}")
+                links.append(Link(author, checked(user), kind, own_id, id, time=time))
+    return links
 
 
 def linked(id: str, user: str, kind: str, target: str, time: Time) -> list[Event]:

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -57,7 +56,8 @@ class Reading:
         for shape, count in Counter(map(type, chunk.items)).items():
             self.counts[shape.__name__.lower()] += count
         self.kinds.update([item.kind for item in chunk.items if type(item) is Link])
-        times: set[Any] = {*self.span, *map(attrgetter("time"), chunk.items)} - {None}
+        times: list[Any] = [item.time for item in chunk.items if item.time is not None]
+        times += self.span
         self.span = (min(times), max(times)) if times else ()
 
     @property

@@ -2,17 +2,18 @@
 
 from collections.abc import Sequence
 from itertools import compress
+from operator import attrgetter
 from typing import Any
 
-from msgspec.structs import replace
-
-from streamlda.connectors.chunks import Chunk, Item
+from streamlda.connectors.chunks import Item, Located
 from streamlda.connectors.formats.kinds import Kinds
 from streamlda.connectors.recent import Recent
 from streamlda.events import Account, Forget, Id, Link, Post
 
 REMEMBERED = 200_000
 NAMING = "mention", "reply", "quote", "repost"  # the kinds whose targets may come from a text
+
+_says = attrgetter(*(field for field in Account.__struct_fields__ if field not in ("user", "time")))
 
 
 class Roster:
@@ -29,18 +30,22 @@ class Roster:
         self._told: Recent[Id, Account] = Recent(REMEMBERED)
         self._ids: Recent[str, Id] = Recent(REMEMBERED)  # by `@handle` or name, in lower case
 
-    def survey(self, chunk: Chunk) -> None:
+    def survey(self, items: Sequence[Item]) -> None:
         """Note names ahead of a replay, for those who are mentioned before they first post."""
-        for item in chunk.items if self.needed else ():
-            if type(item) is Account:
-                self._note(item.handle, item.user)
-            elif self.by_name and isinstance(item, Post | Link):
-                self._note_name(item.author if isinstance(item, Post) else item.source)
+        if self.needed:
+            handles = {item.handle: item.user for item in items if type(item) is Account}
+            for handle, user in handles.items():
+                self._note(handle, user)
+        if self.by_name:
+            users = [item.author for item in items if type(item) is Post]
+            users += [item.source for item in items if type(item) is Link]
+            for user in dict.fromkeys(users):
+                self._note_name(user)
 
-    def tidy(self, chunk: Chunk) -> Chunk:
-        if (kept := self.keeps(chunk.items)) is None:
-            return chunk
-        return Chunk(list(compress(chunk.items, kept)), list(compress(chunk.origins, kept)))
+    def tidy(self, items: list[Item], origins: list[str]) -> Located:
+        if (kept := self.keeps(items)) is None:
+            return items, origins
+        return list(compress(items, kept)), list(compress(origins, kept))
 
     def keeps(self, items: Sequence[Item]) -> list[bool] | None:
         """Whether each item is worth passing on, or None if all are. Puts links right in place."""
@@ -48,31 +53,28 @@ class Roster:
         if not self.needed:
             return None
         kept = [True] * len(items)
-        told, id_of = self._told.get, self._ids.get
+        told, id_of, by_name = self._told.get, self._ids.get, self.by_name
         # An opt-out is always repeated: the engine may have let the user expire since.
         repeated = (False, True) if self.has_consent else (False,)
         for place, item in enumerate(items):
-            if type(item) is Link:
-                if type(target := item.target) is str and target[0] == "@":
-                    named = id_of(target[1:].lower(), target) if self.by_name else target
+            if type(item) is Account:
+                if last := told(item.user):
+                    times: Any = item.time, last.time
+                    if None not in times and times[0] < times[1]:
+                        continue  # late, so the engine goes on holding what it was last told
+                    if item.discoverable not in repeated and _says(item) == _says(last):
+                        kept[place] = False
+                        continue
+                self._told.put(item.user, item)
+                self._note(item.handle, item.user)
+            elif type(item) is Link and type(target := item.target) is str:
+                if target[0] == "@":
+                    named = id_of(target[1:].lower(), target) if by_name else target
                     item.target = id_of(target.lower(), named)
-                elif self.by_name and type(target) is str and item.kind in NAMING:
+                elif by_name and item.kind in NAMING and not target.isdecimal():
                     item.target = id_of(target.lower()) or self._note_name(target)
-            elif self.by_name and type(item) is Post:
+            elif by_name and type(item) is Post:
                 self._note_name(item.author)
-            elif type(item) is Account:
-                last: Any = told(item.user)
-                if last and None not in (item.time, last.time) and item.time < last.time:
-                    continue  # late, so the engine goes on holding what it was last told
-                if (
-                    last
-                    and replace(last, time=item.time) == item
-                    and item.discoverable not in repeated
-                ):
-                    kept[place] = False
-                else:
-                    self._told.put(item.user, item)
-                    self._note(item.handle, item.user)
             elif type(item) is Forget:
                 self._told.pop(item.user, None)
         return kept

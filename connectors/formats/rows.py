@@ -1,13 +1,14 @@
 """A row is a record's cells under the names of a mapping's fields. This turns it into events."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import takewhile
-from typing import Any, cast
+from typing import Annotated, Any, cast
 
 import msgspec
 from msgspec import Struct
 
+from streamlda.connectors.formats import cells
 from streamlda.connectors.formats.cells import Person
 from streamlda.connectors.formats.posts import carried, checked
 from streamlda.errors import InvalidEvent
@@ -28,41 +29,65 @@ RETRACTIONS = {"unlink", "delete", "forget"}
 OTHER_TYPES = {*RETRACTIONS, "block", "account"}
 NO_KINDS = {None, "post", "link", "directed", "undirected"}
 
+# Each sort of field, with what cleans a cell for it.
+Id = Annotated[str | None, cells.as_id]
+Ids = Annotated[Sequence[str], cells.as_ids]
+User = Annotated[Person | None, cells.as_person]
+Users = Annotated[Sequence[Person], cells.as_people]
+Word = Annotated[str | None, cells.as_word]
+Text = Annotated[str | None, cells.as_text]
+Flag = Annotated[bool | None, cells.as_flag]
+
 
 class Row(Struct, gc=False):
     """docs/mappings.md says what each field means."""
 
-    type: str | None = None
-    id: str | None = None
-    author: Person | None = None
-    source: Person | None = None
-    user: Person | None = None
-    target: Sequence[Person] = ()
-    kind: str | None = None
-    text: str | None = None
-    title: str | None = None
-    time: float | None = None
-    post: str | None = None
-    target_post: str | None = None
-    weight: bool = False  # whether it is negative: nothing else of it counts
-    undirected: bool | None = None
-    reply: Sequence[Person] = ()
-    quote: Sequence[Person] = ()
-    repost: Sequence[Person] = ()
-    mentions: Sequence[Person] | None = None
-    reply_post: str | None = None
-    quote_post: str | None = None
-    repost_post: str | None = None
-    is_repost: bool | None = None
-    replaces: Sequence[str] = ()
-    discoverable: bool | None = None
-    reason: str | None = None
-    of: str | None = None
+    author: User = None
+    source: User = None
+    user: User = None
+    target: Users = ()
+    reply: Users = ()
+    quote: Users = ()
+    repost: Users = ()
+    mentions: Annotated[Sequence[Person] | None, cells.as_names] = None
+    text: Text = None
+    title: Text = None
+    time: Annotated[float | None, float] = None  # which a binding reads by its column's own rules
+    type: Word = None
+    kind: Word = None
+    reason: Word = None
+    of: Word = None
+    id: Id = None
+    post: Id = None
+    target_post: Id = None
+    reply_post: Id = None
+    quote_post: Id = None
+    repost_post: Id = None
+    handle: Id = None
+    reply_handle: Id = None
+    quote_handle: Id = None
+    repost_handle: Id = None
+    mention_handles: Ids = ()
+    replaces: Ids = ()
+    discoverable: Flag = None
+    undirected: Flag = None
+    is_repost: Flag = None
+    weight: Annotated[bool | None, cells.is_negative] = None  # nothing else of it counts
 
     usual_kind: str = "link"  # for a link that states none
     actions: Sequence[Any] = ()  # other cells that may hold a word like `block`
     people: Sequence[Person] = ()  # everyone named, in the order of the mapping's fields
     spoilt: ValueError | None = None  # why a cell was left out
+
+
+FIELDS: dict[str, Callable[[Any], Any]] = {
+    name: sort.__metadata__[0]
+    for name, sort in Row.__annotations__.items()
+    if hasattr(sort, "__metadata__")
+} | dict.fromkeys(("date", "zone"), cells.as_word)
+# Each gives the handles of the users in another field.
+HANDLES = {"handle": "author", "mention_handles": "mentions"}
+HANDLES |= {f"{name}_handle": name for name in ("reply", "quote", "repost")}
 
 
 def events(row: Row) -> list[Event]:
@@ -82,8 +107,8 @@ def events(row: Row) -> list[Event]:
     is_post = label == "post" or (label != "link" and row.text is not None)
     if row.discoverable is not None and not (row.text or row.target or row.target_post):
         is_post = label == "post"
-    user = _name((row.author or row.source) if is_post else (row.source or row.author))
-    if user is None:
+    person = (row.author or row.source) if is_post else (row.source or row.author)
+    if not (user := person and (person.id or _name(person))):
         if row.replaces and not is_post:
             return _superseded(row)
         raise row.spoilt or ValueError("the row has no author or source")
@@ -91,7 +116,8 @@ def events(row: Row) -> list[Event]:
     if is_post:
         found.append(Post(user, row.text or "", row.id, time=row.time))
     if row.reply or row.quote or row.mentions:
-        reply, quote = (_name(each[0]) if each else None for each in (row.reply, row.quote))
+        reply = _name(row.reply[0]) if row.reply else None
+        quote = _name(row.quote[0]) if row.quote else None
         mentions = _names([*row.reply[1:], *(row.mentions or ())])
         found += carried(row.id, user, row.time, reply, quote, mentions)
     if row.repost or row.repost_post or row.reply_post or row.quote_post:
@@ -121,20 +147,20 @@ def _name(person: Person | None) -> str | None:
 
 
 def _names(people: Sequence[Person]) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(_name, people))))
+    return list({name: None for person in people if (name := person.id or _name(person))})
 
 
 def _accounts(row: Row, user: str) -> list[Event]:
     found: dict[tuple[str, bool], Event] = {}
     for person in row.people:
-        if person.id and person.handle:
+        if person.handle and person.id:
             found[person.id, False] = Account(person.id, person.handle, time=row.time)
-        if person.id and person.protected:
+        if person.protected and person.id:
             found[person.id, True] = Account(person.id, None, False, "protected", time=row.time)
     if row.discoverable is not None:
         handle = next((person.handle for person in row.people if person.id == user), None)
         found[user, False] = Account(user, handle, row.discoverable, time=row.time)
-    return list(found.values())
+    return [*found.values()] if found else []
 
 
 def _references(row: Row, user: str, is_post: bool) -> list[Event]:
@@ -207,7 +233,7 @@ def _others(label: str, row: Row) -> list[Event]:
     handle = person and (person.handle or (row.author and row.author.handle))
     if label == "account" and person and not handle and row.discoverable is None:
         return []
-    cells = {
+    given = {
         "type": label,
         "id": row.id,
         "user": _name(person),
@@ -219,7 +245,7 @@ def _others(label: str, row: Row) -> list[Event]:
         "reason": row.reason and row.reason[:MAX_KIND_LENGTH],
         "time": row.time,
     }
-    fields = {name: cell for name, cell in cells.items() if cell is not None}
+    fields = {name: cell for name, cell in given.items() if cell is not None}
     each = [fields | {"target": target} for target in _names(row.target)]
     return [msgspec.convert(event, Event) for event in each or [fields]]
 

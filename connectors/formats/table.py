@@ -1,15 +1,16 @@
 """A mapping, applied to the records that have one set of columns."""
 
+import json
 from collections.abc import Sequence
 
-from streamlda.connectors.chunks import Refused
+from streamlda.connectors.chunks import Item, Refused
 from streamlda.connectors.formats.binding import Binding
 from streamlda.connectors.formats.columns import Columns, Record, located
-from streamlda.connectors.formats.mapping import HANDLES, Mapping
-from streamlda.connectors.formats.paths import holds
+from streamlda.connectors.formats.mapping import Mapping
+from streamlda.connectors.formats.paths import holds, nothing
 from streamlda.connectors.formats.reading import Reading
 from streamlda.connectors.formats.roster import Roster
-from streamlda.connectors.formats.rows import is_refusal
+from streamlda.connectors.formats.rows import HANDLES, is_refusal
 from streamlda.events import Event
 from streamlda.refusals import UnclearRefusal
 
@@ -28,13 +29,15 @@ class Table:
         sample: Sequence[Record] = (),
     ) -> None:
         self.header, self.mapping, self._reading = header, mapping, reading
-        paths = "".join(path for rule in mapping.merged_rules() for path in rule.fields.values())
+        rules = mapping.merged_rules()
+        paths = "".join(path for rule in rules for path in rule.fields.values())
         self._context = {name: value for name, value in reading.context.items() if name in paths}
         header = [*header, *self._context]
         self.rules = [
             Binding(Columns(header, mapping, rule, sample), mapping, rule, constants, reading)
-            for rule in mapping.merged_rules()
+            for rule in rules
         ]
+        self._possible = [rule for rule in self.rules if rule.condition is not nothing]
         self._names = f"{', '.join(self.header)!r:.200}"
         self.lacks = None if any(rule.is_enough() for rule in self.rules) else self._lack()
 
@@ -70,17 +73,32 @@ class Table:
 
     def events(self, record: Record) -> list[Event]:
         """Raises ValueError for a record that is no event."""
+        if self.lacks and "type" not in record and not self.says_no(record):
+            raise ValueError(self.lacks)
+        if self._context:
+            record |= self._context
         found: list[Event] | None = None
-        record |= self._context
-        for rule in self.rules:
-            if rule.applies(record):
-                found = (found or []) + rule.events(record)
+        for rule in self._possible:
+            if not (condition := rule.condition) or holds(condition(record)):
+                found = found + rule.events(record) if found else rule.events(record)
                 if not rule.goes_on:
                     break
         if found is None:
             raise self._uncovered(record)
-        self._reading.ignored += not found
+        if not found:
+            self._reading.ignored += 1
         return found
+
+    def items(self, row: Record | Refused) -> Sequence[Item]:
+        """A bad row spoils only itself."""
+        if isinstance(row, Refused):
+            return [self._broken(row)]
+        try:
+            return self.events(row)
+        except (ValueError, OverflowError) as error:
+            own = {name: cell for name, cell in row.items() if not name.startswith("$")}
+            cells = json.dumps(own, ensure_ascii=False, default=str)
+            return [Refused.of(cells.encode(errors="replace"), error)]
 
     def _uncovered(self, record: Record) -> ValueError:
         values = {name: get(record) for rule in self.rules for name, get, _ in rule.tests}
@@ -89,7 +107,7 @@ class Table:
         error = UnclearRefusal if any(map(is_refusal, values.values())) else ValueError
         return error(f"no rule of {self.mapping.name} covers {told}")
 
-    def broken(self, row: Refused) -> Refused:
+    def _broken(self, row: Refused) -> Refused:
         cells = max((row.text.split(mark) for mark in SEPARATORS), key=len)
         if any(rule.may_say_no(cells) for rule in self.rules):
             return Refused(row.text, str(UnclearRefusal(f"{row.reason}; mend the row")))

@@ -24,9 +24,9 @@ OFFSET = re.compile(r"[+-]\d\d:?\d\d")
 _GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(\1\d{3}){2,}")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)\b")
-# Twitter's form, for which dateutil is too slow.
-_TWITTER = re.compile(r"\w{3} ([A-Z]\w\w) (\d\d) ([\d:]{8}) ([+-]\d{4}) (\d{4})")
-_MONTHS = "JanFebMarAprMayJunJulAugSepOctNovDec"
+# For Twitter's form, Wed Oct 10 20:19:24 +0000 2018, at which dateutil is too slow.
+_MONTH_NAMES = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec"
+_MONTHS = {f" {name} ": f"{number:02}" for number, name in enumerate(_MONTH_NAMES.split(), 1)}
 # dateutil reads GMT+1 as POSIX does, an hour behind, and JavaScript adds the zone's name.
 _ZONE_WORDS = re.compile(r"(?:GMT|UTC) ?(?=[+-]\d)|(?<=\d\d) \(.*\)$")
 _SERIAL = re.compile(r"[2-5]\d{4}([.,]\d+)?")  # a spreadsheet's days, from 1954 to 2064
@@ -80,19 +80,19 @@ class Times:
                     " say which with --time-unit s or --time-unit spreadsheet"
                 )
 
-    def __call__(self, cell: Any) -> float | None:
-        if isinstance(cell, _NO_TIMES):
-            raise ValueError(f"{cell!r:.40} is not a time")
-        moment = cell if isinstance(cell, datetime) else self._parse(str(cell))
-        if isinstance(moment, datetime):
-            if moment.tzinfo:
-                return moment.timestamp()
-            return (moment - _EPOCH - (self._zone.utcoffset(moment) or timedelta())).total_seconds()
-        return moment
+    def read(self, cell: Any) -> float | None:
+        if not isinstance(moment := cell, datetime):
+            if len(text := str(cell)) == 10 and text.isdecimal() and self._is_unix:
+                return float(text)  # the usual case
+            if type(cell) in _NO_TIMES:
+                raise ValueError(f"{cell!r:.40} is not a time")
+            if not isinstance(moment := self._parse(text), datetime):
+                return moment
+        if moment.tzinfo:
+            return moment.timestamp()
+        return (moment - _EPOCH - (self._zone.utcoffset(moment) or timedelta())).total_seconds()
 
     def _parse(self, text: str) -> datetime | float | None:
-        if len(text) == 10 and text.isdecimal() and self._is_unix:  # the usual case
-            return float(text)
         if (text := written(text)) in NOTHING:
             return None
         if self._pattern:
@@ -100,10 +100,9 @@ class Times:
         try:
             if text[4:5] == "-":
                 return datetime.fromisoformat(text.replace(" UTC", "Z"))
-            if tweeted := _TWITTER.fullmatch(text):
-                month, day, clock, offset, year = tweeted.groups()
-                number = _MONTHS.index(month) // 3 + 1
-                return datetime.fromisoformat(f"{year}-{number:02}-{day}T{clock}{offset}")
+            if len(text) == 30 and (month := _MONTHS.get(text[3:8])):
+                clock = f"{text[11:19]}{text[20:25]}"
+                return datetime.fromisoformat(f"{text[26:]}-{month}-{text[8:10]}T{clock}")
             grouped = _GROUPED.fullmatch(text)
             count = float(text.replace(grouped[1], "") if grouped else text.replace(",", "."))
         except ValueError:

@@ -19,10 +19,11 @@ def tweet(row: Row) -> bool:
     """A retweet's words are not the retweeter's. Users go by id, or all by name if authors do."""
     if not (author := row.author or row.source):
         return True
-    if row.id and _GUARDED_ID.fullmatch(row.id):
+    if row.id and row.id[0] == "x" and _GUARDED_ID.fullmatch(row.id):
         _unguard(row)
     text = row.text or ""
-    if (credit := _RETWEET.match(text)) or row.is_repost or row.repost or row.repost_post:
+    credit = text[:2] == "RT" and _RETWEET.match(text)
+    if credit or row.is_repost or row.repost or row.repost_post:
         row.text, row.is_repost, row.reply_post, row.quote_post = None, True, None, None
         if credit and not (row.repost or row.target):
             listed = [person for person in row.mentions or () if person.handle == credit[1]]
@@ -61,7 +62,7 @@ def _unguard(row: Row) -> None:
 def _settle_names(row: Row, author: Person) -> None:
     others = [*row.reply, *row.quote, *row.repost, *(row.mentions or ())]
     is_numbered = bool(author.id and author.id.isdecimal())
-    if is_numbered and all(person.id and person.id.isdecimal() for person in others):
+    if is_numbered and (not others or all((each.id or "").isdecimal() for each in others)):
         return
     for person in author, *others:
         if profile := _PROFILE.fullmatch(person.id or ""):
@@ -90,17 +91,19 @@ def flattened(page: dict[str, Any]) -> list[dict[str, Any]]:
     data = page.get("data", [] if page.keys() & {"meta", "errors"} and "id" not in page else page)
     includes = page.get("includes") or {}
     users = {user.get("id"): user for user in includes.get("users", ())}
-    by_name = {user.get("username", "").lower(): user for user in users.values()}
-    authors = {tweet["id"]: tweet.get("author_id") for tweet in includes.get("tweets", ())}
     # Pages are newest first, which matters where tweets have no time or share one.
     tweets = data[::-1] if isinstance(data, list) else [data]
+    authors = {each["id"]: each.get("author_id") for each in includes.get("tweets", ())}
+    by_name: dict[str, Any] = {}
     for tweet in tweets:
-        references = {each["type"]: each for each in tweet.get("referenced_tweets", ())}
-        for each in tweet, *references.values():
+        references = tweet.get("referenced_tweets", ())
+        for each in tweet, *references:
             if id := each.get("author_id") or authors.get(each.get("id")):
-                each["author"] = {"id": id} | (each.get("author") or users.get(id, {}))
-        tweet.update(references)
+                each["author"] = {"id": id, **(each.get("author") or users.get(id, {}))}
+        for each in references:
+            tweet[each["type"]] = each
         for user in (tweet.get("entities") or {}).get("mentions", ()):
             if "id" not in user:  # early responses name a mention without it
+                by_name = by_name or {u.get("username", "").lower(): u for u in users.values()}
                 user.update(by_name.get(user["username"].lower(), {}))
     return tweets

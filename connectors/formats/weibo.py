@@ -18,14 +18,16 @@ def post(row: Row) -> bool:
     """A repost carries on with what earlier reposters said, after `//@`, which is left out."""
     if row.text is None:
         return True
-    text = row.text.partition("//@")[0]
-    if addressed := _REPLY.match(text):
-        row.reply, text = row.reply or [Person(None, addressed[1])], text[addressed.end() :]
-    parts = _MENTION.split(text)
-    # A name may run into the next word, so the crawler's own list is better, where there is one.
-    names = parts[1::2] if row.mentions is None else [person.id for person in row.mentions]
-    row.mentions = [Person(None, name) for name in names if f"@{name}" in text]
-    text = " ".join(parts[::2])
+    text, listed, row.mentions = row.text, row.mentions, ()
+    if "@" in text:
+        text = text.partition("//@")[0]
+        if text.startswith("回复") and (addressed := _REPLY.match(text)):
+            row.reply, text = row.reply or [Person(None, addressed[1])], text[addressed.end() :]
+        parts = _MENTION.split(text)
+        # A name may run into the next word, so the crawler's own list is better, if there is one.
+        names = parts[1::2] if listed is None else [person.id for person in listed]
+        row.mentions = [Person(None, name) for name in names if f"@{name}" in text]
+        text = " ".join(parts[::2])
     if "视频" in text and (video := _VIDEO_WORDS.search(text)):
         start = max(video.start() - 31, 0)  # no name begins so early, and looking for one is slow
         text = text[:start] + _VIDEO.sub(" ", text[start:])
