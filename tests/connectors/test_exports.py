@@ -325,6 +325,14 @@ def test_a_slack_workspace(tmp_path):
     assert Account("U2", "u2", False, "deactivated") in batch.events
 
 
+def test_a_slack_thread_with_no_types_and_a_reply_sent_to_the_channel(tmp_path):
+    first = {"user": "U1", "text": "Tea?", "ts": "5.1", "thread_ts": "5.1"}
+    shared = {"user": "U3", "ts": "7.1", "subtype": "thread_broadcast", "root": first}
+    thread = [first, first | {"user": "U2", "ts": "6.1", "parent_user_id": "U1"}, first | shared]
+    events = read(write_lines(tmp_path / "thread.json", [thread])).events
+    assert links(events) == [("U2", "reply", "U1"), ("U3", "reply", "U1")]
+
+
 def test_a_reply_that_names_only_its_tweet_goes_to_whom_it_addresses(tmp_path):
     rows = [
         {"tweet_id": 1, "author_id": "Support", "text": "Hello", "in_response_to_tweet_id": ""},
