@@ -5,16 +5,13 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 import numpy as np
-from dateutil import parser
 from numpy.typing import NDArray
 
+from streamlda.connectors.formats.times import AmbiguousTime, Times
 from streamlda.errors import StreamldaError
 from streamlda.events import seconds
 
-_YEAR_OR_COMPACT_DATE = re.compile(r"(19|20)\d\d(\d{4}|\d{10})?")
-_NUMBER = re.compile(r"-?\d+(\.\d+)?")
-_YEAR_FIRST = re.compile(r"\d{4}")
-_NO_YEAR = datetime(4, 1, 1)  # a leap year, so that 29 February is found to lack only its year
+_YEAR = re.compile(r"(19|20)\d\d")
 
 
 def readings(text: str, pattern: str | None = None) -> list[float]:
@@ -22,27 +19,25 @@ def readings(text: str, pattern: str | None = None) -> list[float]:
     text = text.strip()
     if pattern:
         with suppress(ValueError):
-            return [seconds(datetime.strptime(text, pattern).isoformat())]
-    if not _NUMBER.fullmatch(text):
-        return [_date(text)]
-    dates = []
-    if _YEAR_OR_COMPACT_DATE.fullmatch(text):
-        with suppress(ValueError):
-            dates = [_date(text)]
-    return [*dates, seconds(text)]
+            return [_moment(text, pattern)]
+    if not text.isdecimal():
+        return [_moment(text)]
+    with suppress(ValueError):
+        return [_moment(f"{text}-01-01" if _YEAR.fullmatch(text) else text), seconds(text)]
+    return [seconds(text)]
 
 
-def _date(text: str) -> float:
-    orders = [False] if _YEAR_FIRST.match(text) else [False, True]
+def _moment(text: str, pattern: str | None = None) -> float:
+    """As a table's cell would be read."""
     try:
-        moment, *others = {parser.parse(text, default=_NO_YEAR, dayfirst=order) for order in orders}
-    except (ValueError, OverflowError):
-        raise ValueError(f"{text!r:.40} is not a date, such as 2024-03-01") from None
-    if moment.year == _NO_YEAR.year:
-        raise ValueError(f"{text!r:.40} has no year")
-    if others:
-        raise ValueError(f"is the day or the month first in {text!r:.40}? Write it as YYYY-MM-DD")
-    return seconds(moment.isoformat())
+        moment, cause = Times(pattern, None, None).read(text), "it is empty"
+    except AmbiguousTime:
+        moment, cause = None, "is the day or the month first?"
+    except ValueError as error:
+        moment, cause = None, str(error)
+    if moment is None:
+        raise ValueError(f"{text!r:.40} is not a date such as 2024-03-01: {cause}")
+    return moment
 
 
 def chosen(moments: list[float], times: NDArray[np.float64]) -> float:
