@@ -6,6 +6,7 @@ the CPU seconds of the calling thread, so the engine's second thread counts as f
 
 import csv
 import json
+import math
 import tempfile
 import time
 from collections import deque
@@ -102,11 +103,13 @@ def measure(
 
 
 def time_file(path: Path, turns: int) -> Figure:
-    """By the best of some turns."""
+    """By the best of some turns. The two take turns, so that a busy spell slows both."""
     events = list(from_files(path))
     Engine().learn_many(events[:1_000])  # which loads the compiled code
-    reading = min(_seconds(lambda: deque(from_files(path), maxlen=0)) for _ in range(turns))
-    learning = min(_seconds(partial(Engine().learn_many, events)) for _ in range(turns))
+    reading = learning = math.inf
+    for _ in range(turns):
+        reading = min(reading, _seconds(lambda: deque(from_files(path), maxlen=0)))
+        learning = min(learning, _seconds(partial(Engine().learn_many, events)))
     return Figure(len(events) / reading, learning / reading)
 
 
