@@ -11,9 +11,9 @@ from typing import IO, Any, Protocol
 
 import msgspec
 import numpy as np
-import xxhash
 from xopen import xopen
 
+from streamlda.connectors.folder import encode_lines, tail_digest
 from streamlda.errors import StreamldaError
 from streamlda.events import Event
 from streamlda.persistence.file import read_arrays, write_arrays
@@ -23,8 +23,6 @@ from streamlda.runtime.rejects import RejectWatch
 from streamlda.runtime.status import Status
 
 SAVE_SECONDS = 2.0
-
-_encode_lines = msgspec.json.Encoder().encode_lines
 
 
 class Bookmark(msgspec.Struct):
@@ -46,7 +44,7 @@ class Writer(Protocol):
 
 class StandardOutput:
     def write(self, events: Sequence[Event]) -> None:
-        sys.stdout.buffer.write(_encode_lines(events))
+        sys.stdout.buffer.write(encode_lines(events))
         sys.stdout.buffer.flush()
 
     def flush(self) -> None:
@@ -69,7 +67,7 @@ class EventFile:
             raise StreamldaError(f"{path} is not a file; give a file's name, or - for a pipe")
         if not digest and not overwrite and path.exists() and path.stat().st_size:
             raise StreamldaError(f"{path} already exists; give --overwrite to replace it")
-        if length and not (path.exists() and self._end_digest(length) == digest):
+        if length and not (path.exists() and tail_digest(path, length) == digest):
             raise StreamldaError(
                 f"{path} has changed since this state wrote it; put it back, or go on in a file"
                 " with another name"
@@ -80,23 +78,18 @@ class EventFile:
 
     def write(self, events: Sequence[Event]) -> None:
         self._stream = self._stream or xopen(self._path, "ab", threads=0)
-        self._stream.write(_encode_lines(events))
+        self._stream.write(encode_lines(events))
 
     def flush(self) -> None:
         self.close()  # which ends a compressed member, so that the file is whole
         with self._path.open("ab") as file:
             os.fsync(file.fileno())
-            self._bookmark.files[self._name] = file.tell(), self._end_digest(file.tell())
+            self._bookmark.files[self._name] = file.tell(), tail_digest(self._path, file.tell())
 
     def close(self) -> None:
         if self._stream:
             self._stream.close()
             self._stream = None
-
-    def _end_digest(self, length: int) -> str:
-        with self._path.open("rb") as file:
-            start = file.seek(max(length - 4096, 0))
-            return xxhash.xxh3_64_hexdigest(file.read(length - start))
 
 
 class Copier:
@@ -156,7 +149,7 @@ class Copier:
             if batch.events:
                 writer.write(batch.events)
             if batch.rejects and rejects:
-                rejects.write(_encode_lines(batch.rejects))
+                rejects.write(encode_lines(batch.rejects))
                 rejects.flush()
             if batch.position is not None:
                 bookmark.sources[key_of(self.source)] = batch.position

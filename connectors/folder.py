@@ -75,7 +75,7 @@ class FolderSink:
             for name, file in self._files.items():
                 os.fsync(file.fileno())
                 length = file.seek(0, os.SEEK_END)
-                position[name] = [length, _tail(file, length)]
+                position[name] = [length, tail_digest(self._path(name), length)]
         return position
 
     def close(self) -> None:
@@ -110,7 +110,7 @@ class FolderSink:
         file = self._files[name] = path.open("a+b")
         if saved:
             length, tail = saved
-            if _tail(file, length) == tail:
+            if tail_digest(path, length) == tail:
                 file.truncate(length)
                 return True
             log.warning(f"{path} was moved or changed since the checkpoint; adding to it.")
@@ -178,9 +178,11 @@ def open_sink(location: str, overwrite: bool = False) -> Sink:
     return FolderSink(Path(location.removeprefix("file://")), overwrite)
 
 
-def _tail(file: BinaryIO, length: int) -> str:
-    start = file.seek(max(0, length - TAIL_BYTES))
-    return xxh3_64_hexdigest(file.read(length - start))
+def tail_digest(path: Path, length: int) -> str:
+    """Of the bytes just before `length`, by which a restart knows a file for its own."""
+    with path.open("rb") as file:
+        start = file.seek(max(0, length - TAIL_BYTES))
+        return xxh3_64_hexdigest(file.read(length - start))
 
 
 def _end_line(file: BinaryIO) -> None:

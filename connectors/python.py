@@ -9,9 +9,9 @@ import numpy as np
 
 from streamlda.connectors.chunks import Chunk
 from streamlda.connectors.files import open_source
-from streamlda.connectors.files.dumps import is_dated, is_dump, make_past
 from streamlda.connectors.files.graphs import graph_chunks
-from streamlda.connectors.files.ordering import PAST, Clock, Keyed, clock_from, in_order, lateness
+from streamlda.connectors.files.ordering import PAST, Clock, Keyed, clock_from, in_order
+from streamlda.connectors.files.turns import in_turn, is_dated, make_past, turn_of
 from streamlda.connectors.formats import Decoder
 from streamlda.connectors.formats.reading import report
 from streamlda.errors import InvalidEvent
@@ -104,14 +104,12 @@ def _ordered(tables: list[list[Chunk]], decoder: Decoder) -> list[Event]:
 
 
 def _keyed(tables: list[list[Chunk]]) -> Iterator[Keyed]:
-    """In the turns that files take: activity, then dumps, then refusals."""
     clock, first, dated = Clock(), 0, any(map(is_dated, chain(*tables)))
-    for table in sorted(tables, key=lambda table: (lateness(table), dated and is_dump(table))):
-        is_past = dated and is_dump(table)
+    for number, is_past in in_turn(dict(enumerate(map(turn_of, tables))), dated).items():
         clock = clock_from(PAST if is_past else clock.latest)
-        for chunk in table:
-            turns = np.arange(first, first := first + len(chunk.items))
-            keys = clock.keys(chunk).real + 1j * turns
+        for chunk in tables[number]:
+            places = np.arange(first, first := first + len(chunk.items))
+            keys = clock.keys(chunk).real + 1j * places
             if is_past:
                 make_past(chunk)
             yield Keyed(keys, chunk.items, np.ones(len(keys), bool))

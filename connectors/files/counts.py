@@ -66,7 +66,7 @@ def _matched(
     for number in range(min(len(gained), MOST_GAINED) + 1):
         then = [file for file in files if file not in gained[len(gained) - number :]]
         for order in dict.fromkeys([tuple(_as_given(then, given)), tuple(then)]):
-            merge = Merge(named_files(order), options, {}, refusals_last=False)
+            merge = Merge(named_files(order), options, {})
             if cursor := _exact_cursor(merge, count) or _as_tables(merge, order, options, count):
                 return merge.marks, cursor
     return None
@@ -79,7 +79,7 @@ def _as_tables(
     with suppress(StreamldaError):
         if any(each.formats.keys() - {"table"} and each.fields for each in merge.readings):
             plain = replace(options, format="table")
-            return _exact_cursor(Merge(named_files(files), plain, {}, refusals_last=False), count)
+            return _exact_cursor(Merge(named_files(files), plain, {}), count)
     return None
 
 
@@ -91,7 +91,7 @@ def _assumed(
     then = [file for file in files if file.stat().st_mtime <= count.saved_at]
     if any(not path.is_dir() and path not in then for path in paths):
         return None
-    merge = Merge(named_files(_as_given(then, given)), options, {}, refusals_last=False)
+    merge = Merge(named_files(_as_given(then, given)), options, {})
     cursor, events, has_refusals = _likely_cursor(merge, count)
     events += 2 * sum(each.ignored for each in merge.readings)  # once a post and a link, maybe
     # Our count is rough. But a folder's newer files may be changed ones, so there it must suffice.

@@ -18,7 +18,8 @@ ITEM = "item:"  # before the ids of a two-sided graph's second side
 
 _ACCOUNTS = Mapping("table", {"user": "node", "handle": "label"}, {"type": "account"})
 # networkx knows only some spellings of the namespace.
-_NEW_GEXF, _GEXF = re.compile(rb"(www\.)?gexf\.net/1\.[23](draft)?"), b"www.gexf.net/1.2draft"
+_NEW, _GEXF = re.compile(rb"(www\.)?gexf\.net/1\.[23](draft)?"), b"www.gexf.net/1.2draft"
+_XML = rb"\s*(<[?!][^>]*>\s*)*"  # what may come before the root
 _SECTION = re.compile(r"^(?=\s*\*)", re.MULTILINE)
 
 
@@ -66,7 +67,7 @@ def read_graph(data: bytes, layout: str, name: str, decoder: Decoder) -> Iterato
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            graph = _READERS[layout](networkx, b"\n".join([*data.splitlines(), b""]))
+            graph = GRAPHS[layout][1](networkx, b"\n".join([*data.splitlines(), b""]))
     except Exception as error:  # the readers let through whatever a damaged file causes
         cause = NOT_UTF8 if isinstance(error, UnicodeError) else error
         raise StreamldaError(f"cannot read {name} as {layout}: {cause}") from None
@@ -125,10 +126,11 @@ def _matrix_market(networkx: Any, data: bytes) -> Any:
     return networkx.MultiDiGraph(edges)
 
 
-_READERS: dict[str, Callable[[Any, bytes], Any]] = {
-    "GraphML": lambda networkx, data: networkx.read_graphml(BytesIO(data)),
-    "GEXF": lambda networkx, data: networkx.read_gexf(BytesIO(_NEW_GEXF.sub(_GEXF, data))),
-    "GML": _gml,
-    "Pajek": _pajek,
-    "Matrix Market": _matrix_market,
+# How each format begins, and its reader.
+GRAPHS: dict[str, tuple[bytes, Callable[[Any, bytes], Any]]] = {
+    "GraphML": (_XML + rb"<graphml\b", lambda nx, data: nx.read_graphml(BytesIO(data))),
+    "GEXF": (_XML + rb"<gexf\b", lambda nx, data: nx.read_gexf(BytesIO(_NEW.sub(_GEXF, data)))),
+    "GML": (rb"\s*((#|Creator|Version).*\s+)*graph\s*\[", _gml),
+    "Pajek": (rb"(?i)\s*((%|\*network).*\s+)*\*vertices\s", _pajek),
+    "Matrix Market": (rb"%+MatrixMarket", _matrix_market),
 }

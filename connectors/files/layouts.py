@@ -15,7 +15,7 @@ import numpy as np
 from streamlda.connectors.chunks import CUT, RECORD, Chunk, Refused
 from streamlda.connectors.files.delimited import find_header, read_delimited
 from streamlda.connectors.files.documents import is_document, read_document
-from streamlda.connectors.files.graphs import read_graph
+from streamlda.connectors.files.graphs import GRAPHS, read_graph
 from streamlda.connectors.formats import NOT_UTF8, Decoder
 from streamlda.connectors.formats.mapping import data_file
 from streamlda.connectors.lines import BLOCK_BYTES, read_blocks, split_lines
@@ -29,13 +29,6 @@ GARBLED = "the line begins with neither `event:` nor `data:`"
 
 _STREAM_START = re.compile(rb"\s*(event:|data:|:\)|:thump)")
 _STREAMED_EVENT = re.compile(rb"\nevent:.*\ndata:")
-_GRAPHS = {
-    "GraphML": re.compile(rb"\s*(<[?!][^>]*>\s*)*<graphml\b"),
-    "GEXF": re.compile(rb"\s*(<[?!][^>]*>\s*)*<gexf\b"),
-    "GML": re.compile(rb"\s*((#|Creator|Version).*\s+)*graph\s*\["),
-    "Pajek": re.compile(rb"(?i)\s*((%|\*network).*\s+)*\*vertices\s"),
-    "Matrix Market": re.compile(rb"%+MatrixMarket"),
-}
 
 
 def read_file(path: Path, name: str, decoder: Decoder) -> Iterator[Chunk]:
@@ -99,8 +92,8 @@ def _read(
 ) -> Iterator[Chunk]:
     reading, live = decoder.reading, path is None
     name, suffixes = reading.name, set(Path(reading.name.lower()).suffixes)
-    for layout, opening in _GRAPHS.items():
-        if opening.match(start) and decoder.named != "edges":
+    for layout, (opening, _) in GRAPHS.items():
+        if re.match(opening, start) and decoder.named != "edges":
             reading.layout = layout
             return read_graph(_whole(blocks, name), layout, name, decoder)
     _refuse_unsupported(start, name, decoder)

@@ -6,22 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from streamlda.connectors.chunks import Chunk, Item, origins_at
-from streamlda.connectors.files.dumps import make_past
+from streamlda.connectors.chunks import Item, origins_at
 from streamlda.connectors.files.layouts import read_file
 from streamlda.connectors.files.listing import as_name
-from streamlda.connectors.files.ordering import (
-    PAST,
-    Clock,
-    Keyed,
-    Keys,
-    clock_from,
-    in_order,
-    is_activity,
-    lateness,
-)
+from streamlda.connectors.files.ordering import PAST, Clock, Keyed, Keys, clock_from, in_order
 from streamlda.connectors.files.positions import Mark
 from streamlda.connectors.files.tally import Tally, within
+from streamlda.connectors.files.turns import make_past
 from streamlda.connectors.formats import Decoder
 from streamlda.connectors.formats.reading import Reading
 from streamlda.runtime.ports import ReadOptions
@@ -35,14 +26,12 @@ class Merge:
         files: Mapping[str, Path],
         options: ReadOptions,
         saved: Mapping[str, Sequence[Mark]],
-        dumps: Sequence[str] = (),
-        refusals_last: bool = True,
+        turns: Mapping[str, bool] | None = None,
     ) -> None:
         self.progress = 0.0
         self.is_plain = False  # whether the files hold only events in our own format
         self._files, self._options, self._saved = files, options, saved
-        self._dumps = dumps  # the names of the files whose links are past
-        self._refusals_last = refusals_last and len(files) > 1
+        self._turns = turns or dict.fromkeys(files, False)  # with whether their links are past
         self._decoder: Decoder
         self._tallies: dict[str, Tally] = {}  # by the files' names, in the order that they are read
         self._items = 0
@@ -75,7 +64,7 @@ class Merge:
         """Plain events that are already in order are read twice, rather than held to sort."""
         rest = self._tallied()
         parts, last = chain(list(islice(rest, 1)), rest), -np.inf
-        if self._dumps or not self.is_plain:
+        if any(self._turns.values()) or not self.is_plain:
             return in_order(parts)
         for keys, _, _ in parts:
             if not self.is_plain or np.any(np.diff(keys.real, prepend=last) < 0):
@@ -87,13 +76,14 @@ class Merge:
         self._tallies, self.readings, self._items, self.is_plain = {}, [], 0, True
         decoder = self._decoder = Decoder(self._options)
         clock, first = Clock(), 0
-        for name, chunks in self._in_turn(decoder):
-            floor = PAST if name in self._dumps else clock.latest
-            clock = clock_from(floor)
+        for name, is_past in self._turns.items():
+            clock = clock_from(floor := PAST if is_past else clock.latest)
             saved = self._saved.get(as_name(path := self._files[name]), ())
             tally = self._tallies[name] = Tally(path, self._options, floor, saved)
-            for chunk, (keys, items, unread) in tally.marking(chunks, clock):
-                if floor == PAST:  # only now: the mark must not depend on the other files
+            for chunk, (keys, items, unread) in tally.marking(
+                read_file(path, name, decoder), clock
+            ):
+                if is_past:  # only now: the mark must not depend on the other files
                     make_past(chunk)
                 self._items += len(keys)
                 decoder.reading.count(chunk)
@@ -106,24 +96,6 @@ class Merge:
     def _again(self) -> Iterator[Keyed]:
         """What a file has gained since it was marked is left for the next run."""
         for (name, tally), first in zip(self._tallies.items(), self._firsts, strict=False):
-            chunks, clock = self._chunks(name, self._decoder), Clock(tally.mark.floor)
-            for chunk, (keys, items, unread) in tally.keyed(chunks, clock):
+            chunks = read_file(self._files[name], name, self._decoder)
+            for chunk, (keys, items, unread) in tally.keyed(chunks, Clock(tally.mark.floor)):
                 yield Keyed(keys + 1j * first, items, unread & within(tally.mark, chunk))
-
-    def _in_turn(self, decoder: Decoder) -> Iterator[tuple[str, Iterator[Chunk]]]:
-        """Dumps wait for the others, and files of refusals for them. One chunk tells most apart."""
-        late = {}
-        for name in self._files:
-            if name in self._dumps:
-                continue
-            chunks = self._chunks(name, decoder)
-            first = list(islice(chunks, 1))
-            if self._refusals_last and not any(map(is_activity, first)):
-                late[name] = lateness(self._chunks(name, Decoder(self._options)))
-            if not late.get(name):
-                yield name, chain(first, chunks)
-        for name in *self._dumps, *sorted(filter(late.get, late), key=late.__getitem__):
-            yield name, self._chunks(name, decoder)
-
-    def _chunks(self, name: str, decoder: Decoder) -> Iterator[Chunk]:
-        return read_file(self._files[name], name, decoder)

@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest as digest
 
 from streamlda.connectors.chunks import ITEMS_AT_ONCE, Chunk, Item, Refused
 from streamlda.errors import StreamldaError
-from streamlda.events import MAX_SECONDS, Account, Link, Member, Post, Unblock
+from streamlda.events import MAX_SECONDS, Account, Link, Post
 
 MEMORY_BYTES = 192 * 2**20
 ITEM_BYTES = 350  # an item with its ids and its key, but not its text
@@ -91,27 +91,6 @@ def is_refusal(item: Item) -> bool:
     if isinstance(item, Account):
         return item.discoverable is not None
     return not isinstance(item, Post | Link | Refused)
-
-
-def is_activity(chunk: Chunk) -> bool:
-    return not {Post, Link}.isdisjoint(map(type, chunk.items))
-
-
-def lateness(chunks: Iterable[Chunk]) -> int:
-    """How late a file is read, so that an undated refusal has the last word.
-
-    2 if it holds only refusals, 1 if some but no post or link, and otherwise 0.
-    """
-    refuses = set()
-    for chunk in chunks:
-        if is_activity(chunk):
-            return 0
-        for item in chunk.items:
-            if isinstance(item, Account):
-                refuses |= set() if item.discoverable is None else {not item.discoverable}
-            elif not isinstance(item, Refused | Member):
-                refuses.add(not isinstance(item, Unblock))
-    return 0 if True not in refuses else 1 if False in refuses else 2
 
 
 def in_order(parts: Iterable[Keyed]) -> Iterator[Keyed]:

@@ -9,9 +9,9 @@ import msgspec
 
 from streamlda.connectors.chunks import Item, Located, Refused, batches
 from streamlda.connectors.files.counts import as_marks
-from streamlda.connectors.files.dumps import past_files
 from streamlda.connectors.files.merging import Merge
 from streamlda.connectors.files.positions import END, Position
+from streamlda.connectors.files.turns import files_in_turn
 from streamlda.connectors.formats import Decoder
 from streamlda.connectors.formats.reading import report
 from streamlda.runtime.ports import FILES, Batch, Learner, ReadOptions
@@ -36,8 +36,8 @@ class Replay:
         """Reads every file through once, which may take a while."""
         saved = msgspec.convert(position or {}, Position)
         known = as_marks(saved.settled(), self._files, self._options)
-        dumps = past_files(self._files, self._options, known.files, self.learner)
-        merge = Merge(self._files, self._options, known.files, dumps)
+        turns = files_in_turn(self._files, self._options, known.files, self.learner)
+        merge = Merge(self._files, self._options, known.files, turns)
         report(merge.readings)
         # The same run again keeps its own position, so that a crash leaves no trace.
         files = saved.files if merge.marks == saved.reading else known.files

@@ -8,21 +8,12 @@ from itertools import zip_longest
 from typing import Any
 
 from streamlda.connectors.formats import rows
-from streamlda.connectors.formats.cells import (
-    Person,
-    Spoilt,
-    as_flag,
-    as_id,
-    as_names,
-    as_people,
-    as_person,
-    written,
-)
+from streamlda.connectors.formats.cells import Person, Spoilt, as_flag, as_id, as_people, written
 from streamlda.connectors.formats.columns import CONTENT, Columns, Record, located
 from streamlda.connectors.formats.mapping import PLATFORMS, Mapping, Rule, plain
 from streamlda.connectors.formats.paths import Getter, compiled, nothing
 from streamlda.connectors.formats.reading import Reading
-from streamlda.connectors.formats.rows import FIELDS, HANDLES, Row, is_refusal
+from streamlda.connectors.formats.rows import FIELDS, HANDLES, PEOPLE, Row, is_refusal
 from streamlda.connectors.formats.times import Times, with_date, with_zone
 from streamlda.errors import InvalidEvent
 from streamlda.events import Event
@@ -87,17 +78,12 @@ class Binding:
         # Where a text may stand beside a link, an empty one is no post.
         self._keeps_empty = "text" in found and not ("source" in found and aim)
         self._is_bare = self.fields.isdisjoint(("id", "time"))
-        self._is_special = bool(
-            columns.actions
-            or self._heading
-            or self._subject
-            or self._is_of_accounts
-            or mapping.target_prefix
-        )
+        is_worded = columns.actions or self._heading or self._subject
+        self._is_special = bool(is_worded or self._is_of_accounts or mapping.target_prefix)
         filled = [field for field, _, _ in (*self._cells, *self._constants)]
         self._handles = sorted(HANDLES.keys() & filled)
         owners = dict.fromkeys(HANDLES.get(field, field) for field in filled)
-        self._people = [f for f in owners if FIELDS[f] in (as_person, as_people, as_names)]
+        self._people = [f for f in owners if f in PEOPLE]
         # What is yet to be noted: that the rule is used, and that each path asked for is filled.
         self._untold = {"", *(field for field in found if found[field] in mapping.asked)}
 

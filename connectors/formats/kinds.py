@@ -14,26 +14,19 @@ _STEM = re.compile("follow|friend|subscri|connect|like|favou?rite|repost|retweet
 class Kinds:
     """A table may say `followed` or `follow_created`, and yet `unfollow`. Plain events may not."""
 
-    def __init__(self, needed: bool = False) -> None:
-        self.needed = needed
+    def __init__(self) -> None:
+        self.needed = False
         self._seen: set[str] = set()
 
     def match(self, items: Sequence[Item]) -> None:
         """Changes, in place, each unlink of a kind that no link has had."""
         if not self.needed:
             return
-        if Unlink not in map(type, items):
-            self._note({item.kind for item in items if type(item) is Link})
-            return
         for item in items:
-            if type(item) is Link and item.kind not in self._seen:
-                self._note({item.kind})
+            if type(item) is Link and item.kind not in self._seen and len(self._seen) < MOST_KINDS:
+                self._seen.add(item.kind)
             elif type(item) is Unlink and item.kind not in self._seen:
                 item.kind = self._nearest(item.kind)
-
-    def _note(self, kinds: set[str]) -> None:
-        if len(self._seen) < MOST_KINDS:
-            self._seen |= kinds
 
     def _nearest(self, kind: str) -> str:
         if not (stem := _STEM.search(kind)):

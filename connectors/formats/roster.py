@@ -58,13 +58,12 @@ class Roster:
         repeated = (False, True) if self.has_consent else (False,)
         for place, item in enumerate(items):
             if type(item) is Account:
-                if last := told(item.user):
-                    times: Any = item.time, last.time
-                    if None not in times and times[0] < times[1]:
-                        continue  # late, so the engine goes on holding what it was last told
-                    if item.discoverable not in repeated and _says(item) == _says(last):
-                        kept[place] = False
-                        continue
+                last: Any = told(item.user)
+                if last and not (last.time is None or item.time is None) and item.time < last.time:
+                    continue  # late, so the engine goes on holding what it was last told
+                if last and item.discoverable not in repeated and _says(item) == _says(last):
+                    kept[place] = False
+                    continue
                 self._told.put(item.user, item)
                 self._note(item.handle, item.user)
             elif type(item) is Link and type(target := item.target) is str:

@@ -85,6 +85,7 @@ FIELDS: dict[str, Callable[[Any], Any]] = {
     for name, sort in Row.__annotations__.items()
     if hasattr(sort, "__metadata__")
 } | dict.fromkeys(("date", "zone"), cells.as_word)
+PEOPLE = {f for f in FIELDS if FIELDS[f] in (cells.as_person, cells.as_people, cells.as_names)}
 # Each gives the handles of the users in another field.
 HANDLES = {"handle": "author", "mention_handles": "mentions"}
 HANDLES |= {f"{name}_handle": name for name in ("reply", "quote", "repost")}

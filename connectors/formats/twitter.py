@@ -33,7 +33,7 @@ def tweet(row: Row) -> bool:
         row.reply = row.quote = row.mentions = ()
         row.people = [author, *row.repost]
     elif row.text is not None:
-        row.text = html.unescape(text)
+        row.text = html.unescape(text) if "&" in text else text
         if row.mentions is None and not row.target and "@" in text:
             row.mentions = [Person(None, name) for name in _MENTION.findall(text)]
             if (row.reply or row.reply_post) and text.startswith("@") and row.mentions:
