@@ -19,7 +19,7 @@ ITEM = "item:"  # before the ids of a two-sided graph's second side
 _ACCOUNTS = Mapping("table", {"user": "node", "handle": "label"}, {"type": "account"})
 # networkx knows only some spellings of the namespace.
 _NEW, _GEXF = re.compile(rb"(www\.)?gexf\.net/1\.[23](draft)?"), b"www.gexf.net/1.2draft"
-_XML = rb"\s*(<[?!][^>]*>\s*)*"  # what may come before the root
+_XML = rb"(?s)\s*(<[?!].{,5000}?)?"  # what may come before the root
 _SECTION = re.compile(r"^(?=\s*\*)", re.MULTILINE)
 
 
@@ -98,6 +98,7 @@ def _pajek(networkx: Any, data: bytes) -> Any:
             vertices = [f"*vertices {counts[0]}", *(named.get(n, f"{n} {n}") for n in numbers)]
         elif sort in ("*arcs", "*edges", "*arcslist", "*edgeslist", "*matrix"):
             rows = list(map(str.split, lines))
+            lines = list(map(" ".join, rows))  # it would skip a line with other spaces
             if sort.endswith("list"):
                 lines = [f"{ends[0]} {end}" for ends in rows for end in ends[1:]]
             elif sort == "*matrix":  # with two sides, its columns are the last of the vertices

@@ -21,7 +21,8 @@ ZONES |= {"EET": 2, "EEST": 3, "JST": 9, "KST": 9}
 
 OFFSET = re.compile(r"[+-]\d\d:?\d\d")
 
-_GROUPED = re.compile(r"\d{1,3}([,. '\u00a0\u202f])\d{3}(\1\d{3}){2,}")
+# A number with a mark between its thousands, and maybe another before its fraction.
+_GROUPED = re.compile(r"([1-9]\d{0,2}([,. '\u00a0\u202f])\d{3}(\2\d{3})*)(?:(?!\2)[.,](\d+))?")
 _COMPACT_DATE = re.compile(r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\d{4}|\d{6})?")
 _YEAR_LAST = re.compile(r"(?<![\d:./-])(\d{1,2})([-/.])(\d{1,2})\2(\d{4}|\d\d)\b")
 # For Twitter's form, Wed Oct 10 20:19:24 +0000 2018, at which dateutil is too slow.
@@ -93,7 +94,7 @@ class Times:
         return (moment - _EPOCH - (self._zone.utcoffset(moment) or timedelta())).total_seconds()
 
     def _parse(self, text: str) -> datetime | float | None:
-        if (text := written(text)) in NOTHING:
+        if (text := (whole := text.strip()).removesuffix(".0")) in NOTHING:
             return None
         if self._pattern:
             return datetime.strptime(text, self._pattern)
@@ -103,10 +104,11 @@ class Times:
             if len(text) == 30 and (month := _MONTHS.get(text[3:8])):
                 clock = f"{text[11:19]}{text[20:25]}"
                 return datetime.fromisoformat(f"{text[26:]}-{month}-{text[8:10]}T{clock}")
-            grouped = _GROUPED.fullmatch(text)
-            count = float(text.replace(grouped[1], "") if grouped else text.replace(",", "."))
+            count = _number(whole)
         except ValueError:
             return self._spelt(text)
+        if count is None:
+            raise ValueError(f"is the comma in the time {text} before thousands or a fraction?")
         is_date = self._has_compact_dates and _COMPACT_DATE.fullmatch(text)
         return self._spelt(text) if is_date else self._counted(count)
 
@@ -159,6 +161,15 @@ class Times:
 
 class _UnknownZone(ValueError):
     pass
+
+
+def _number(text: str) -> float | None:
+    """None for one like 1,077, which may be either."""
+    if grouped := _GROUPED.fullmatch(text):
+        digits, mark, further, fraction = grouped.groups()
+        if further or fraction or mark not in ",.":
+            return float(f"{digits.replace(mark, '')}.{fraction or 0}")
+    return None if grouped and grouped[2] == "," else float(text.replace(",", "."))
 
 
 def with_date(time: Any, day: Any) -> Any:

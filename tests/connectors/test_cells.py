@@ -90,6 +90,17 @@ def test_times(tmp_path, header, cells, options):
     assert events == [Link("a", "b", time=TEN)]
 
 
+@pytest.mark.parametrize("cell", ["1,077.0", "1.077,0", "1 077", "1'077.00", "1077,0"])
+def test_a_time_with_a_mark_between_its_thousands(tmp_path, cell):
+    assert table(tmp_path, "from,to,time", f'a,b,"{cell}"').events == [Link("a", "b", time=1077)]
+
+
+def test_a_lone_comma_before_three_digits_is_not_guessed_at(tmp_path):
+    batch = table(tmp_path, "from;to;time", "a;b;1,077", "a;c;0,077", "a;d;1.077")
+    assert [event.time for event in batch.events] == [0.077, 1.077]
+    assert "thousands or a fraction" in batch.rejects[0].reason
+
+
 def test_seconds_or_days_is_asked(tmp_path):
     lines = "time,from,to", "30000,a,b", "30020,a,c"
     with pytest.raises(StreamldaError, match=r"t.csv: .*--time-unit s or"):

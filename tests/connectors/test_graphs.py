@@ -34,6 +34,17 @@ def test_what_networkx_writes(tmp_path, write, is_directed):
     assert Dismiss("bo", "cy") in read(path).events
 
 
+def test_a_pajek_arc_with_a_no_break_space(tmp_path):
+    (path := tmp_path / "g.net").write_text("*vertices 2\n*arcs\n1\u00a02\n", "utf-8")
+    assert pairs(path) == ["1>2"]
+
+
+def test_graphml_after_a_comment_with_a_bracket_in_it(tmp_path):
+    text = "".join(networkx.generate_graphml(networkx.DiGraph([("a", "b")])))
+    (path := tmp_path / "graph").write_text(f"<!-- who -> whom -->\n{text}")
+    assert pairs(path) == ["a>b"]
+
+
 def test_an_edges_attributes_are_columns_and_a_nodes_label_is_its_handle(tmp_path):
     graph = networkx.DiGraph([("n0", "n1", {"relation": "Follow", "when": "x", "since": 5})])
     graph.nodes["n0"]["name"] = "ann"
