@@ -175,7 +175,7 @@ class Decoder:
             events, mapping = [], self._mappings[found]
             for each in mapping.unpacked(record):
                 events += (table := self._table_of(each, found)).events(each)
-            if table and found == held and not mapping.may_nest(record):
+            if table and found == held and not mapping.nesting(record):
                 self._flat.put(shape, table)
         self._hold(found)
         return events

@@ -11,7 +11,7 @@ from msgspec import Struct
 from numpy import ndarray
 
 from streamlda.connectors.formats.posts import checked, checked_text
-from streamlda.events import MAX_ID_LENGTH
+from streamlda.events import MAX_ID_LENGTH, MAX_TEXT_LENGTH
 
 # As spreadsheets, SQL, R, Python and Reddit write nothing. `Nan` and `Na` are names.
 NOTHING = {"", "-", "\\N", "N/A", "#N/A", "NA", "<NA>", "nan", "NaN", "NaT", "None", "null", "NULL"}
@@ -142,7 +142,7 @@ def as_text(cell: Any) -> str | None:
         return checked_text(str(cell)) if cell == cell else None
     if "<" in cell:
         cell = _R_ESCAPE.sub(lambda code: chr(int(code[1], 16)), cell)
-    return checked_text(cell)
+    return cell if len(cell) <= MAX_TEXT_LENGTH else checked_text(cell)
 
 
 def written(cell: Any) -> str:

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from streamlda.connectors.formats import chat, reddit, twitter, weibo
+from streamlda.connectors.formats import chat, paths, reddit, twitter, weibo
 from streamlda.connectors.formats.paths import compiled
 from streamlda.connectors.formats.rows import FIELDS, Row
 from streamlda.connectors.formats.times import SECONDS_IN, zone_named
@@ -80,23 +80,18 @@ class Mapping(Struct, forbid_unknown_fields=True):
 
     def unpacked(self, record: dict[str, Any]) -> list[dict[str, Any]]:
         """The records inside this one, each with it as `$parent`. Or else just itself."""
-        if not self.may_nest(record):
+        if not (path := self.nesting(record)):
             return [record]
-        path = compiled(self.records)
         inner = [found] if type(found := path.get(record)) is dict else found
-        if type(inner) is not list:
+        if type(inner) is not list or not {dict}.issuperset(map(type, inner)):
             return [record]
-        records: list[dict[str, Any]] = []
-        for each in inner:
-            if type(each) is not dict:
-                return [record]
-            each = each if each is record else each | {"$parent": record}
-            records += self.unpacked(each) if path.names else [each]
-        return records
+        inner = [each if each is record else each | {"$parent": record} for each in inner]
+        return [last for each in inner for last in self.unpacked(each)] if path.names else inner
 
-    def may_nest(self, header: Collection[str]) -> bool:
-        names = compiled(self.records).names if self.records else None
-        return names is not None and not (names and names.isdisjoint(header))
+    def nesting(self, header: Collection[str]) -> paths.Path | None:
+        """The path to the records inside one with these fields, if it can lead to any."""
+        path = compiled(self.records) if self.records else None
+        return None if path and path.names and path.names.isdisjoint(header) else path
 
     def under(self, options: ReadOptions) -> "Mapping":
         """With the flags in place of what they overrule."""
@@ -159,8 +154,8 @@ def read_mapping(path: str) -> Mapping:
     except (ValueError, OSError) as error:
         cause = " ".join(str(getattr(error, "strerror", error)).split()).replace("`$.", "`")
         raise InvalidSetting(f"the mapping {path}: {cause}") from None
-    paths = (path for rule in mapping.merged_rules() for path in rule.fields.values())
-    return replace(mapping, asked=frozenset(paths))
+    asked = (path for rule in mapping.merged_rules() for path in rule.fields.values())
+    return replace(mapping, asked=frozenset(asked))
 
 
 def check(mapping: Mapping, constants: dict[str, str]) -> None:

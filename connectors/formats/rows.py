@@ -152,15 +152,16 @@ def _names(people: Sequence[Person]) -> list[str]:
 
 
 def _accounts(row: Row, user: str) -> list[Event]:
-    found: dict[tuple[str, bool], Event] = {}
+    found: dict[str | tuple[str, str], Event] = {}
     for person in row.people:
         if person.handle and person.id:
-            found[person.id, False] = Account(person.id, person.handle, time=row.time)
+            found[person.id] = Account(person.id, person.handle, time=row.time)
         if person.protected and person.id:
-            found[person.id, True] = Account(person.id, None, False, "protected", time=row.time)
+            hidden = Account(person.id, None, False, "protected", time=row.time)
+            found[person.id, "protected"] = hidden
     if row.discoverable is not None:
         handle = next((person.handle for person in row.people if person.id == user), None)
-        found[user, False] = Account(user, handle, row.discoverable, time=row.time)
+        found[user] = Account(user, handle, row.discoverable, time=row.time)
     return [*found.values()] if found else []
 
 

@@ -79,7 +79,7 @@ class Table:
             record |= self._context
         found: list[Event] | None = None
         for rule in self._possible:
-            if not (condition := rule.condition) or holds(condition(record)):
+            if not (test := rule.condition) or (value := test(record)) or holds(value):
                 found = found + rule.events(record) if found else rule.events(record)
                 if not rule.goes_on:
                     break

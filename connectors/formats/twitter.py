@@ -39,7 +39,11 @@ def tweet(row: Row) -> bool:
             if (row.reply or row.reply_post) and text.startswith("@") and row.mentions:
                 row.reply = row.reply or [Person(None)]
                 _name_addressee(row.reply[0], row.mentions[0], author)
-    _settle_names(row, author)
+    people = [author, *row.reply, *row.quote, *row.repost, *(row.mentions or ())]
+    for person in people:
+        if not (person.id and person.id.isdecimal()):
+            _settle_names(*people)
+            break
     if len(row.reply) > 1:  # twint may list the author first
         row.reply = [person for person in row.reply if person.id != author.id]
     return True
@@ -59,11 +63,8 @@ def _unguard(row: Row) -> None:
         setattr(row, field, (getattr(row, field) or "").removeprefix("x") or None)
 
 
-def _settle_names(row: Row, author: Person) -> None:
-    others = [*row.reply, *row.quote, *row.repost, *(row.mentions or ())]
+def _settle_names(author: Person, *others: Person) -> None:
     is_numbered = bool(author.id and author.id.isdecimal())
-    if is_numbered and (not others or all((each.id or "").isdecimal() for each in others)):
-        return
     for person in author, *others:
         if profile := _PROFILE.fullmatch(person.id or ""):
             person.id, person.handle = None, person.handle or profile[1]
@@ -99,7 +100,8 @@ def flattened(page: dict[str, Any]) -> list[dict[str, Any]]:
         references = tweet.get("referenced_tweets", ())
         for each in tweet, *references:
             if id := each.get("author_id") or authors.get(each.get("id")):
-                each["author"] = {"id": id, **(each.get("author") or users.get(id, {}))}
+                own = each.get("author")
+                each["author"] = {"id": id} | own if own else users.get(id) or {"id": id}
         for each in references:
             tweet[each["type"]] = each
         for user in (tweet.get("entities") or {}).get("mentions", ()):
