@@ -8,7 +8,7 @@ from abc import abstractmethod
 from collections.abc import Generator, Mapping, Sequence
 from contextlib import closing, suppress
 from email.utils import parsedate_to_datetime
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, TypeVar
 from urllib.parse import parse_qsl
 
 import msgspec
@@ -31,14 +31,8 @@ _URL = re.compile(r"(\w+)://((?:[\w.-]+|\[[0-9a-fA-F:]+\])(?::\d{1,5})?)?(/[^?]*
 _LOOPBACK = re.compile(r"(localhost|127(\.\d{1,3}){3}|\[::1\])(:\d+)?")
 
 
-class Address(NamedTuple, Generic[Options]):
-    host: str
-    path: str
-    options: Options
-
-
-def parse_address(locations: Sequence[str], options: type[Options]) -> Address[Options]:
-    """Errors do not repeat the URL, in case someone has put a secret in it."""
+def parse_address(locations: Sequence[str], options: type[Options]) -> tuple[str, str, Options]:
+    """The host, path and options. Errors do not repeat the URL, which may hold a secret."""
     if len(locations) > 1:
         raise InvalidSetting("one run follows one live stream; `streamlda copy` can join several")
     if not (found := _URL.fullmatch(locations[0])):
@@ -53,7 +47,7 @@ def parse_address(locations: Sequence[str], options: type[Options]) -> Address[O
         checked = msgspec.convert(query, options, strict=False)
     except msgspec.ValidationError as error:
         raise InvalidSetting(f"bad {found[1]} option: {error}") from None
-    return Address((found[2] or "").lower(), (found[3] or "").strip("/"), checked)
+    return (found[2] or "").lower(), (found[3] or "").strip("/"), checked
 
 
 def is_loopback(host: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
 from itertools import compress, islice
 from typing import TypeVar
 
@@ -27,6 +28,7 @@ from streamlda.runtime.ports import MAX_RECORD_BYTES, ReadOptions
 
 T = TypeVar("T")
 Mapper = Callable[[bytes], list[Event]]
+Shape = tuple[str, frozenset[str]]  # a format, and a record's fields
 Numbered = tuple[int, Record | Refused]
 
 LAYOUTS = "csv", "tsv", "edges", "parquet"
@@ -69,15 +71,15 @@ class Decoder:
             self._mappings["own"] = read_mapping(options.mapping).under(options)
         check(self._mappings["table"], options.constants)
         self._kind = options.constants.get("kind", "link").strip().lower()
-        self._formats: Recent[frozenset[str], str] = Recent(1_000)
+        self._format_of = lru_cache(1_000)(self._find_format)
         self.begin_file("")
 
     def begin_file(self, name: str) -> None:
         """Each file's format is recognised afresh."""
         self.format = self._fixed
         self.reading = Reading(name)
-        self._tables: Recent[tuple[str, frozenset[str]], Table] = Recent(1_000)
-        self._flat: Recent[tuple[str, frozenset[str]], Table] = Recent(1_000)  # no records inside
+        self._tables: Recent[Shape, Table] = Recent(1_000)
+        self._readers: Recent[Shape, Callable[[Record], list[Event]]] = Recent(1_000)
 
     def decode(self, raw: bytes) -> list[Event]:
         """The events in one message, maybe none. Raises `InvalidEvent`."""
@@ -111,7 +113,7 @@ class Decoder:
 
     def document(self, record: Record, name: str, first: int) -> tuple[Chunk, int] | None:
         """The items of each record inside one, and how many those are. None if it has none."""
-        format = self._fixed or self._format_of(record)
+        format = self._fixed or self._format_of(frozenset(record))
         with suppress(LookupError, ValueError):
             inner = self._mappings[format].unpacked(record)
             if not inner or inner[0] is not record:
@@ -162,22 +164,28 @@ class Decoder:
                 self._hold(held)
                 return mapper(raw)
             except ValueError:
-                if self._fixed or self._format_of(_fields(raw)) in (held, "table"):
+                if self._fixed or self._format_of(frozenset(_fields(raw))) in (held, "table"):
                     raise
         record = parse(raw)
-        if table := self._flat.get(shape := (held, frozenset(record))):  # the usual case
-            return table.events(record)
+        if read := self._readers.get(shape := (held, frozenset(record))):  # the usual case
+            return read(record)
         found = self._fixed or self._format_of(shape[1])
         found = held if held and found == "table" else found
         if found in self._mappers:
             events = self._mappers[found](raw)
         else:
-            events, mapping = [], self._mappings[found]
-            for each in mapping.unpacked(record):
-                events += (table := self._table_of(each, found)).events(each)
-            if table and found == held and not mapping.nesting(record):
-                self._flat.put(shape, table)
+            nests = self._mappings[found].nesting(record)
+            read = partial(self._nested, found) if nests else self._table_of(record, found).events
+            events = read(record)
+            if found == held:
+                self._readers.put(shape, read)
         self._hold(found)
+        return events
+
+    def _nested(self, format: str, record: Record) -> list[Event]:
+        events: list[Event] = []
+        for each in self._mappings[format].unpacked(record):
+            events += self._table_of(each, format).events(each)
         return events
 
     def _hold(self, format: str) -> None:
@@ -186,19 +194,14 @@ class Decoder:
             self.reading.formats[format] = None
             self.roster.needed |= format != "events"
 
-    def _format_of(self, record: Collection[str]) -> str:
-        if (format := self._formats.get(keys := frozenset(record))) is None:
-            export = recognised(keys, self.options, is_table=False) or shipped()["table"]
-            own = {
-                "bluesky": bluesky.recognises(keys),
-                "mastodon": mastodon.recognises(keys),
-                "events": "type" in keys and "*" not in export.leave_out,
-            }
-            format = (
-                export.name if self.options.columns else next(filter(own.get, own), export.name)
-            )
-            self._formats.put(keys, format)
-        return format
+    def _find_format(self, keys: frozenset[str]) -> str:
+        export = recognised(keys, self.options, is_table=False) or shipped()["table"]
+        own = {
+            "bluesky": bluesky.recognises(keys),
+            "mastodon": mastodon.recognises(keys),
+            "events": "type" in keys and "*" not in export.leave_out,
+        }
+        return export.name if self.options.columns else next(filter(own.get, own), export.name)
 
     def _table_of(self, record: Record, format: str) -> Table:
         if (table := self._tables.get(key := (format, frozenset(record)))) is None:

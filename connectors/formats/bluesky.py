@@ -43,10 +43,6 @@ class _Status(Struct):
     status: str | None = None
 
 
-class _Sync(Struct):
-    rev: str = ""
-
-
 class Message(_Commit, kw_only=True):
     """One thing that happened to an account. Protocol 1 nests the commit; protocol 2 does not."""
 
@@ -56,7 +52,7 @@ class Message(_Commit, kw_only=True):
     commit: _Commit | None = None
     identity: _Identity | None = None
     account: _Status | None = None
-    sync: _Sync | None = None
+    sync: _Commit | None = None  # which has only a revision
     payload: "Message | None" = None
     name: str | None = None  # of a notice about the stream
     error: str | None = None
