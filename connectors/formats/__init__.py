@@ -1,16 +1,17 @@
 """From a record to events: the same for files, live streams and Kafka messages."""
 
-import json
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache, partial
 from itertools import compress, islice
 from typing import TypeVar
 
 import msgspec
+import numpy as np
 from msgspec import Raw
 
-from streamlda.connectors.chunks import ITEMS_AT_ONCE, Chunk, Item, Refused
+from streamlda.connectors.chunks import ITEMS_AT_ONCE, RECORD, Chunk, Item, Refused
 from streamlda.connectors.formats import bluesky, mastodon
 from streamlda.connectors.formats.columns import Record
 from streamlda.connectors.formats.json_repair import mended
@@ -27,6 +28,7 @@ from streamlda.runtime.ports import MAX_RECORD_BYTES, ReadOptions
 
 T = TypeVar("T")
 Mapper = Callable[[bytes], list[Event]]
+Shape = tuple[str, frozenset[str]]  # a format, and a record's fields
 Numbered = tuple[int, Record | Refused]
 
 LAYOUTS = "csv", "tsv", "edges", "parquet"
@@ -69,14 +71,15 @@ class Decoder:
             self._mappings["own"] = read_mapping(options.mapping).under(options)
         check(self._mappings["table"], options.constants)
         self._kind = options.constants.get("kind", "link").strip().lower()
-        self._formats: Recent[frozenset[str], str] = Recent(1_000)
+        self._format_of = lru_cache(1_000)(self._find_format)
         self.begin_file("")
 
     def begin_file(self, name: str) -> None:
         """Each file's format is recognised afresh."""
         self.format = self._fixed
         self.reading = Reading(name)
-        self._tables: Recent[tuple[str, frozenset[str]], Table] = Recent(1_000)
+        self._tables: Recent[Shape, Table] = Recent(1_000)
+        self._readers: Recent[Shape, Callable[[Record], list[Event]]] = Recent(1_000)
 
     def decode(self, raw: bytes) -> list[Event]:
         """The events in one message, maybe none. Raises `InvalidEvent`."""
@@ -105,18 +108,17 @@ class Decoder:
                     self._hold("events")
                     if self.options.constants:
                         events = list(map(self._with_kind, events, lines))
-                    origins = [f"{name}:{number}" for number in range(first, first + len(lines))]
-                    return Chunk(list(events), origins)
+                    return Chunk(list(events), name, RECORD * np.arange(first, first + len(lines)))
         return _chunk(self.items, enumerate(lines, first), name)
 
     def document(self, record: Record, name: str, first: int) -> tuple[Chunk, int] | None:
         """The items of each record inside one, and how many those are. None if it has none."""
-        format = self._fixed or self._format_of(record)
+        format = self._fixed or self._format_of(frozenset(record))
         with suppress(LookupError, ValueError):
             inner = self._mappings[format].unpacked(record)
             if not inner or inner[0] is not record:
-                tables = ((self._table_of(each, format), each) for each in inner)
-                chunk = _chunk(lambda pair: _row_items(*pair), enumerate(tables, first), name)
+                rows = enumerate(inner, first)
+                chunk = _chunk(lambda row: self._table_of(row, format).items(row), rows, name)
                 return chunk, len(inner)
         return None
 
@@ -152,7 +154,7 @@ class Decoder:
             raise StreamldaError(f"{name}: {missing}")
         table.prepare(self.roster)
         while some:
-            yield _chunk(lambda row: _row_items(table, row), some, name)
+            yield _chunk(table.items, some, name)
             some = list(islice(rows, 1 if live else ITEMS_AT_ONCE))
 
     def _recognised(self, raw: bytes) -> list[Event]:
@@ -162,17 +164,28 @@ class Decoder:
                 self._hold(held)
                 return mapper(raw)
             except ValueError:
-                if self._fixed or self._format_of(_fields(raw)) in (held, "table"):
+                if self._fixed or self._format_of(frozenset(_fields(raw))) in (held, "table"):
                     raise
         record = parse(raw)
-        found = self._fixed or self._format_of(record)
+        if read := self._readers.get(shape := (held, frozenset(record))):  # the usual case
+            return read(record)
+        found = self._fixed or self._format_of(shape[1])
         found = held if held and found == "table" else found
         if found in self._mappers:
             events = self._mappers[found](raw)
         else:
-            inner = self._mappings[found].unpacked(record)
-            events = [event for each in inner for event in self._row_events(each, found)]
+            nests = self._mappings[found].nesting(record)
+            read = partial(self._nested, found) if nests else self._table_of(record, found).events
+            events = read(record)
+            if found == held:
+                self._readers.put(shape, read)
         self._hold(found)
+        return events
+
+    def _nested(self, format: str, record: Record) -> list[Event]:
+        events: list[Event] = []
+        for each in self._mappings[format].unpacked(record):
+            events += self._table_of(each, format).events(each)
         return events
 
     def _hold(self, format: str) -> None:
@@ -181,31 +194,20 @@ class Decoder:
             self.reading.formats[format] = None
             self.roster.needed |= format != "events"
 
-    def _format_of(self, record: Collection[str]) -> str:
-        if (format := self._formats.get(keys := frozenset(record))) is None:
-            export = recognised(keys, self.options, is_table=False) or shipped()["table"]
-            own = {
-                "bluesky": bluesky.recognises(keys),
-                "mastodon": mastodon.recognises(keys),
-                "events": "type" in keys and "*" not in export.leave_out,
-            }
-            format = (
-                export.name if self.options.columns else next(filter(own.get, own), export.name)
-            )
-            self._formats.put(keys, format)
-        return format
+    def _find_format(self, keys: frozenset[str]) -> str:
+        export = recognised(keys, self.options, is_table=False) or shipped()["table"]
+        own = {
+            "bluesky": bluesky.recognises(keys),
+            "mastodon": mastodon.recognises(keys),
+            "events": "type" in keys and "*" not in export.leave_out,
+        }
+        return export.name if self.options.columns else next(filter(own.get, own), export.name)
 
     def _table_of(self, record: Record, format: str) -> Table:
         if (table := self._tables.get(key := (format, frozenset(record)))) is None:
             self._tables.put(key, table := self.table(list(record), self._mappings[format]))
             table.prepare(self.roster)
         return table
-
-    def _row_events(self, record: Record, format: str) -> list[Event]:
-        table = self._table_of(record, format)
-        if table.lacks and "type" not in record and not table.says_no(record):
-            raise ValueError(table.lacks)
-        return table.events(record)
 
     def _own_events(self, raw: bytes) -> list[Event]:
         try:
@@ -215,7 +217,7 @@ class Decoder:
             is_own = str(record.get("type")) in OWN_TYPES and record.keys() <= OWN_FIELDS
             if is_own or not self.table(list(record), self._mappings["table"]).says_no(record):
                 raise
-            return self._row_events(record, "table")
+            return self._table_of(record, "table").events(record)
         if type(event) is Link and says_no(event.kind):
             return [refusal(event.kind, event.source, event.target, None, event.time) or event]
         return [event]
@@ -236,18 +238,6 @@ def _chunk(
         except AmbiguousTime as error:
             raise AmbiguousTime(f"{name}:{number}: {error}") from None
     return Chunk.of(list(found.values()), name, found)
-
-
-def _row_items(table: Table, row: Record | Refused) -> Sequence[Item]:
-    """A bad row spoils only itself."""
-    if isinstance(row, Refused):
-        return [table.broken(row)]
-    try:
-        return table.events(row)
-    except (ValueError, OverflowError) as error:
-        own = {name: cell for name, cell in row.items() if not name.startswith("$")}
-        cells = json.dumps(own, ensure_ascii=False, default=str)
-        return [Refused.of(cells.encode(errors="replace"), error)]
 
 
 def _unframed(raw: bytes) -> bytes:
