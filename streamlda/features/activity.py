@@ -28,8 +28,8 @@ _ADDS = np.array(  # for each set of those
     ]
 )
 _KIND_ADDS = np.array([counters.counting(signal) for signal in KIND_SIGNALS])
-_PER_EVENT = counters.lanes([-1 / counter.events for counter in COUNTERS])
-_PER_SECOND = counters.lanes([-1 / counter.seconds for counter in COUNTERS])
+_PER_EVENT = vectors.as_lanes([-1 / counter.events for counter in COUNTERS])
+_PER_SECOND = vectors.as_lanes([-1 / counter.seconds for counter in COUNTERS])
 _NEGLIGIBLE = 1e-9  # a smaller count becomes zero, to keep clear of denormals
 
 # Fields ending in `_at` hold a seq, and 0 for never.

@@ -3,10 +3,8 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from streamlda.features.registry import LASTING_EVENTS, LASTING_SECONDS, Feature
-from streamlda.kernels.jit.vectors import padded
+from streamlda.kernels.jit.vectors import as_lanes, padded
 from streamlda.kernels.structs import Array
 
 # What a counter may count. "New" links are the first between a pair, and a question is "asked".
@@ -58,11 +56,6 @@ WIDTH = padded(len(COUNTERS))
 LABELS = [counter.name for counter in COUNTERS] + [""] * (WIDTH - len(COUNTERS))
 
 
-def lanes(values: list[float]) -> Array:
-    """A value for each counter, as whole vectors."""
-    return np.pad(np.array(values, np.float32), (0, WIDTH - len(values)))
-
-
 def counting(*signals: str) -> Array:
     """A one in the lane of each counter of these signals."""
-    return lanes([counter.signal in signals for counter in COUNTERS])
+    return as_lanes([counter.signal in signals for counter in COUNTERS])

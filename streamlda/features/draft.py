@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamlda.features import activity
+from streamlda.features import user as of_user
 from streamlda.features.keywords import KEYWORDS
 from streamlda.features.registry import Feature, feature
 from streamlda.features.store import FeatureStore
 from streamlda.kernels.jit import vectors
-from streamlda.kernels.jit.vectors import LANES
+from streamlda.kernels.jit.vectors import LANES, as_lanes
 from streamlda.kernels.slabs import Lookup
 from streamlda.kernels.structs import Array, Scratch, zeros
 from streamlda.topics.profiles import ONE, WORDS, sparse_dot, word_product
@@ -49,16 +49,12 @@ MATCHED = [Feature("matched", each.name, "text", 2.0, each.start) for each in _M
 assert len(MATCHED) <= LANES, "they are summed as one vector"
 
 
-def _lanes(values: list[float]) -> Array:
-    return np.pad(np.array(values, np.float32), (0, LANES - len(values)))
-
-
-FADE_RATES = _lanes([1 / each.fade for each in _MATCHED])
+FADE_RATES = as_lanes([1 / each.fade for each in _MATCHED])
 
 
 def matching(*paths: str) -> Array:
     """A row for each path, with a one in the lane of each feature that takes it."""
-    return np.array([_lanes([each.path == path for each in _MATCHED]) for path in paths])
+    return np.array([as_lanes([each.path == path for each in _MATCHED]) for path in paths])
 
 
 class Draft(Scratch):
@@ -102,22 +98,22 @@ def latest_topics(features: FeatureStore, draft: Draft, user: int) -> float:
 
 @feature("draft", "posts", "text", gain=0.25)
 def posts(features: FeatureStore, draft: Draft, user: int) -> np.float32:
-    return np.float32(features.activity.histories[user].posts)
+    return of_user.posts(features, user)
 
 
 @feature("draft", "last length", "text", gain=0.25, start=-0.15)
 def last_length(features: FeatureStore, draft: Draft, user: int) -> np.float32:
-    return np.float32(features.activity.histories[user].last_length)
+    return of_user.last_length(features, user)
 
 
 @feature("draft", "links received", "text", gain=0.25)
 def links_received(features: FeatureStore, draft: Draft, user: int) -> np.float32:
-    return np.float32(features.activity.histories[user].received)
+    return of_user.links_received(features, user)
 
 
 @feature("draft", "posted lately", "text", gain=1e3)
 def posted_lately(features: FeatureStore, draft: Draft, user: int) -> np.float32:
-    return activity.lately(features.clock, features.activity.histories[user].posted_at)
+    return of_user.posted_lately(features, user)
 
 
 @feature("draft", "anyone else", gain=4, logarithm=False)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamlda.features.registry import LASTING_EVENTS, Feature
-from streamlda.kernels.jit.vectors import LANES, padded
+from streamlda.kernels.jit.vectors import LANES, as_lanes, padded
 from streamlda.kernels.structs import Array
 from streamlda.settings import FeatureGroup
 
@@ -101,17 +101,13 @@ FEATURES = [each.of(SOURCES[name].group) for name, each in _ENTRIES]
 WIDTH = padded(len(FEATURES))
 
 
-def _lanes(values: list[float]) -> Array:
-    return np.pad(np.array(values, np.float32), (0, WIDTH - len(values)))
-
-
-FADE_RATES = _lanes([1 / each.fade for _, each in _ENTRIES])
-GAP_RATES = _lanes([1 / each.gap for _, each in _ENTRIES])
+FADE_RATES = as_lanes([1 / each.fade for _, each in _ENTRIES])
+GAP_RATES = as_lanes([1 / each.gap for _, each in _ENTRIES])
 
 
 def summing(*paths: str) -> Array:
     """A row for each path, with a one in the lane of each feature that sums it."""
-    return np.array([_lanes([path in each.paths for _, each in _ENTRIES]) for path in paths])
+    return np.array([as_lanes([path in each.paths for _, each in _ENTRIES]) for path in paths])
 
 
 def vectors_of(source: str) -> tuple[int, int]:

@@ -167,7 +167,7 @@ def rank(context: Context, head: int) -> None:
         context.users[outcome], context.places[outcome] = found.users[slot], found.rows[slot]
     describe(context, first, context.described)
     _describe_the_others(context)
-    asker, model = 2 * head + (found.source == 0), context.network
+    asker, model = network.asker_of(head, found.source), context.network
     context.sharpness, tallies = 1.0, model.tallies[asker]
     if has_draft(context):
         _weigh_draft(context)

@@ -7,11 +7,9 @@ from streamlda.kernels.jit.vectors import LANES, load, store
 from streamlda.kernels.random import Random
 from streamlda.kernels.structs import Array, Record
 from streamlda.ranking import calibration, network, scoring
-from streamlda.ranking.calibration import ANYONE, NEWCOMER
-from streamlda.ranking.context import Context, begin, draft_model, end, rank
+from streamlda.ranking.context import Context, begin, draft_model, end, has_draft, rank
 from streamlda.ranking.network import ALL_LINKS, NEW_LINKS
 from streamlda.retrieval import drafts
-from streamlda.retrieval.candidates import is_eligible
 from streamlda.topics.inference import Inference, infer_text
 
 
@@ -38,7 +36,7 @@ def learn(
             model = draft_model(context, head)
             if label.counts and len(carrier) and choice.wants_lesson(model, generator):
                 read(context, inference, carrier, label.source)
-                if context.matches.draft.count:
+                if has_draft(context):
                     _learn(context, label, head)
     drafts.discard(context.matches)
 
@@ -47,10 +45,8 @@ def learn(
 def _learn(context: Context, label: Record, head: int) -> None:
     begin(context, label.source, label.source_key, False)
     rank(context, head)
-    if not label.target or is_eligible(context.candidates, label.target):
-        outcome = (
-            (scoring.outcome_of(context, label.target) or ANYONE) if label.target else NEWCOMER
-        )
+    if scoring.could_be(context, label.target):
+        outcome = scoring.true_outcome(context, label.target)
         # Only one head has been ranked, so each outcome's row is at its own place.
         rows, weights = context.draft_rows, context.network.weights
         for row in range(context.count):

@@ -10,9 +10,8 @@ from streamlda.kernels.structs import Array, Record
 from streamlda.ranking import calibration, replay, scoring, tail
 from streamlda.ranking.context import Context, begin, end, rank
 from streamlda.ranking.labels import is_example
-from streamlda.ranking.network import ALL_LINKS, HEADS_EACH, NEW_LINKS
+from streamlda.ranking.network import ALL_LINKS, HEADS_EACH, NEW_LINKS, asker_of
 from streamlda.ranking.replay import ReplayBuffer
-from streamlda.retrieval.candidates import is_eligible
 
 _AS_STRANGER = 0.2  # share of new links that also teach what to suggest to someone unknown
 # With text, time is short. So once examples are no longer scarce, this share of sources teach the
@@ -96,8 +95,8 @@ def _teach_for_strangers(context: Context, buffer: ReplayBuffer, labels: Array) 
 
 @routine
 def _keep(buffer: ReplayBuffer, context: Context, label: Record) -> None:
-    if label.counts and (not label.target or is_eligible(context.candidates, label.target)):
-        tallies = context.network.tallies[2 * context.head + (context.pair.source == 0)]
+    if label.counts and scoring.could_be(context, label.target):
+        tallies = context.network.tallies[asker_of(context.head, context.pair.source)]
         outcome = scoring.outcome_of(context, label.target)
         calibration.learn(tallies, context.chances[: context.count], context.floor, outcome)
         replay.add_link(buffer, context, label.target)

@@ -9,7 +9,7 @@ from streamlda.ranking import calibration, replay, snapshots
 from streamlda.ranking.calibration import ANYONE, FIRST, NEWCOMER
 from streamlda.ranking.context import Context, begin, end, rank
 from streamlda.ranking.labels import is_example
-from streamlda.ranking.network import HEADS_EACH, LONG_ALL, LONG_NEW
+from streamlda.ranking.network import HEADS_EACH, LONG_ALL, LONG_NEW, asker_of
 from streamlda.ranking.replay import ReplayBuffer
 from streamlda.ranking.snapshots import STRANGERS, Snapshots
 
@@ -94,11 +94,7 @@ def _calibrate(context: Context, snapshot: Record, outcome: int) -> None:
     """Most later links miss the shortlist. As examples they would flatten its order, so they
     teach only how likely a miss is.
     """
-    asker, logits, chances = (
-        2 * snapshot.head + (snapshot.user == 0),
-        context.logits,
-        context.chances,
-    )
+    asker, logits, chances = asker_of(snapshot.head, snapshot.user), context.logits, context.chances
     biases = context.network.biases[asker]
     for each in range(snapshot.count):
         logits[each] = snapshot.logits[each] + (biases[each] if each < FIRST else 0)

@@ -87,6 +87,12 @@ def is_for_all(head: int) -> int:
 
 
 @inline
+def asker_of(head: int, source: int) -> int:
+    """The row of `biases` and `tallies`."""
+    return 2 * head + (source == 0)
+
+
+@inline
 def preranker_at(head: int) -> int:
     return head_at(head) + PRERANKER_AT
 

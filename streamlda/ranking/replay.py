@@ -96,7 +96,7 @@ def add_among_shortlisted(buffer: ReplayBuffer, context: Context, outcome: int) 
 def add_link(buffer: ReplayBuffer, context: Context, target: int) -> None:
     """As `add`, for a context that is still open. Target 0 is a newcomer."""
     example, slot = buffer.examples[buffer.count % CAPACITY], slot_of(context.candidates, target)
-    outcome = (scoring.outcome_of(context, target) or ANYONE) if target else NEWCOMER
+    outcome = scoring.true_outcome(context, target)
     is_taught = outcome >= FIRST or random.uniform(buffer.random) < _MISSES
     if is_taught or slot:
         add(buffer, context, outcome)

@@ -2,12 +2,12 @@
 
 from streamlda.kernels import selection
 from streamlda.kernels.jit import vectors
-from streamlda.kernels.jit.compiler import kernel, routine
+from streamlda.kernels.jit.compiler import inline, kernel, routine
 from streamlda.kernels.selection import NEVER
 from streamlda.kernels.structs import Array
 from streamlda.policy.filters import accepts
 from streamlda.ranking import calibration, network
-from streamlda.ranking.calibration import FIRST
+from streamlda.ranking.calibration import FIRST, NEWCOMER
 from streamlda.ranking.context import Context, begin, describe, end, logit, rank, turn_to
 from streamlda.ranking.network import ANYONE_MARK
 from streamlda.retrieval import preranker, sources
@@ -18,11 +18,22 @@ _OVERSTATED = 2.0  # bits, by which the network overrates those off the shortlis
 
 @routine
 def outcome_of(context: Context, target: int) -> int:
-    """0 if the target is not shortlisted."""
+    """ANYONE, which is 0, if the target is not shortlisted."""
     for outcome in range(FIRST, context.count):
         if context.users[outcome] == target:
             return outcome
     return 0
+
+
+@inline
+def could_be(context: Context, target: int) -> bool:
+    """Whether the target is one of the outcomes. Target 0 is a newcomer."""
+    return not target or is_eligible(context.candidates, target)
+
+
+@routine
+def true_outcome(context: Context, target: int) -> int:
+    return outcome_of(context, target) if target else NEWCOMER
 
 
 @routine

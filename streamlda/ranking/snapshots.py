@@ -12,6 +12,7 @@ from streamlda.kernels.slabs import Slab
 from streamlda.kernels.structs import Record, Struct, lengthened, record, zeros
 from streamlda.ranking.calibration import FIRST
 from streamlda.ranking.context import SHORTLIST, Context
+from streamlda.ranking.network import asker_of
 from streamlda.ranking.periods import Periods
 from streamlda.ranking.replay import FIXED_POINT
 
@@ -111,7 +112,7 @@ def take(snapshots: Snapshots, context: Context) -> None:
             values = load(context.rows[context.places[outcome]], start)
             store(snapshot.rows, outcome * WIDTH + start, values * FIXED_POINT)
     for outcome in range(FIRST):  # the biases will have moved by the time that a label comes
-        snapshot.logits[outcome] -= context.network.biases[2 * context.head + (user == 0), outcome]
+        snapshot.logits[outcome] -= context.network.biases[asker_of(context.head, user), outcome]
 
 
 @routine

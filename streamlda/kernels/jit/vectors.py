@@ -6,12 +6,14 @@ AVX2, SSE or NEON. `+ - * /` work on vectors, and a number stands for sixteen co
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import lower_builtin, models, register_model, type_callable
+from numpy.typing import NDArray
 
 from streamlda.kernels.jit.compiler import inline
 
@@ -229,3 +231,8 @@ def log2(value: Vector) -> Vector:
 def rough_exp2(power: Vector) -> Vector:
     """The inverse of `rough_log2`, for powers up to 60."""
     return _from_bits((maximum(power, -60.0) + 127) * 2.0**23)
+
+
+def as_lanes(values: Sequence[float]) -> NDArray[np.float32]:
+    """The values, padded with zeros to whole vectors."""
+    return np.pad(np.array(values, np.float32), (0, padded(len(values)) - len(values)))
