@@ -12,10 +12,10 @@ import numpy as np
 from xxhash import xxh3_128_hexdigest
 
 from streamlda.connectors.chunks import Chunk
-from streamlda.connectors.files.dumps import ask_for_kind, is_dump, needs_kind
 from streamlda.connectors.files.layouts import opened, read_file
 from streamlda.connectors.files.listing import as_name
 from streamlda.connectors.files.positions import Position
+from streamlda.connectors.files.turns import DUMP, ask_for_kind, needs_kind, turn_of
 from streamlda.connectors.formats import Decoder, cells
 from streamlda.dump import Cells, Dump
 from streamlda.errors import StreamldaError
@@ -60,7 +60,7 @@ def _large_dump(
         digest = xxh3_128_hexdigest(start + raw.read())
     first = next(read_file(path, name, Decoder(options)), Chunk())
     links = [item for item in first.items if type(item) is Link]
-    if not is_dump([first]) or any(_plain(link, links[0].kind) != link for link in links):
+    if turn_of([first]) != DUMP or any(_plain(link, links[0].kind) != link for link in links):
         return None
     import pyarrow.parquet  # slow to import
 
