@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,6 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_128_hexdigest
 
-from streamlda.connectors.chunks import Chunk
 from streamlda.connectors.files.layouts import opened, read_file
 from streamlda.connectors.files.listing import as_name
 from streamlda.connectors.files.positions import Position
@@ -58,9 +58,9 @@ def _large_dump(
             return None
         raw.seek(max(raw.seek(0, 2) - _ENDS_BYTES, 0))
         digest = xxh3_128_hexdigest(start + raw.read())
-    first = next(read_file(path, name, Decoder(options)), Chunk())
-    links = [item for item in first.items if type(item) is Link]
-    if turn_of([first]) != DUMP or any(_plain(link, links[0].kind) != link for link in links):
+    first = list(islice(read_file(path, name, Decoder(options)), 1))
+    links = [item for chunk in first for item in chunk.items if type(item) is Link]
+    if turn_of(first) != DUMP or any(_plain(link, links[0].kind) != link for link in links):
         return None
     import pyarrow.parquet  # slow to import
 
