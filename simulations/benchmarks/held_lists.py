@@ -52,6 +52,7 @@ def measure(stream: Stream, engine: Engine, sample: int) -> Figure:
             due.pop(0)
             period = stream.pairs_in(slice(step.start, step.start + length // 10))
             coming = [pair for pair in period if _is_first_time(engine, pair)]
+            share = min(sample / max(len(coming), 1), 1)
             coming = rng.sample(coming, min(len(coming), sample))
             lists = {user: engine.suggest(user, SHOWN, horizon="long") for user, _ in coming}
             for source, target in coming:
@@ -60,6 +61,11 @@ def measure(stream: Stream, engine: Engine, sample: int) -> Figure:
                 ranks = rivals.ranks(source, target)
                 theirs.update(name for name in ranks if ranks[name] <= SHOWN)
                 outcomes += [(each.score, each.target == target, source) for each in lists[source]]
+            # A score allows for links to newcomers, so its band counts them, at the same rate.
+            unseen = [user for user, target in period if user in engine and target not in engine]
+            for source in random.Random(0).sample(unseen, int(len(unseen) * share)):
+                held = engine.suggest(source, SHOWN, horizon="long")
+                outcomes += [(each.score, False, source) for each in held]
             names = [[each.target for each in listed] for listed in lists.values()]
             if found := spread(names, len(engine.users())):
                 widest.append(found.widest)
