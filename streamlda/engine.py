@@ -242,6 +242,7 @@ class Engine:
         for events in steps:
             # Not through `step`, so that Ctrl-C need not wait for the compiler.
             engine._stepper.step(events, engine._encode(events)[0], Outcome(), 0)
+        engine._state.ranker.take_snapshots(engine._state.new_context(), intake.STEP)
         engine.republish(["a"])
         engine.explain("a", "c", text="word")
         engine.ranks("a", "c")

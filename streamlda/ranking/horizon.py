@@ -20,7 +20,7 @@ _COARSE_OF_ALL_LINKS = 0.5  # as the long heads then answer every question
 # few users link twice.
 _OF_STRANGERS = 0.05
 _DRAWS = 4  # of an event, in search of one that is its user's latest
-_BIAS_RATE = 0.03  # in bits: it settles within a few hundred links
+_BIAS_RATE = 0.01  # in bits: it settles within a thousand links, and then wanders by 6%
 
 
 @kernel

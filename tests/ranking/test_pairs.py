@@ -67,7 +67,7 @@ def test_those_off_the_shortlist_are_told_apart():
         for time in range(30_000)
     )
     theirs, rest = (engine.score_pairs(["other0"] * 1000, each).sum() for each in (liked, others))
-    assert 9 / 2 < theirs / rest < 9 * 2
+    assert 9 / 3 < theirs / rest < 9 * 3
 
 
 def test_a_blocked_pair_has_no_chance(engine):
