@@ -96,6 +96,7 @@ class Engine:
     __contains__ = _asked(Scorer.knows)
     may_show = _asked(Scorer.may_show)
     handle = _asked(Scorer.handle)
+    handles = _asked(Scorer.handles)
     find = _asked(Scorer.find)
     author = _asked(Scorer.author)
     profile = _asked(Scorer.profile)

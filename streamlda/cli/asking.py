@@ -8,6 +8,7 @@ import click
 
 from streamlda.errors import StreamldaError
 from streamlda.interop.answers import Horizon
+from streamlda.interop.names import Names
 
 if TYPE_CHECKING:
     from streamlda.cli.options import Command
@@ -46,13 +47,9 @@ def identify(
     """The id of the user with this id or handle. Without `if_unknown` to say, they must exist."""
     if name in engine:
         return name
-    wanted = name.removeprefix("@").casefold()
-    similar = engine.find(wanted, 5) if wanted else []
-    named = [user for user in similar if (engine.handle(user) or "").casefold() == wanted]
-    if len(named) == 1:
-        return named[0]
-    if named:
-        raise StreamldaError(f"several users are called {name!r}; give an id: {', '.join(named)}")
+    if (user := Names(engine).identify(name)) != name:
+        return user
+    similar = engine.find(wanted, 5) if (wanted := name.removeprefix("@")) else []
     hint = f" (similar: {', '.join(similar)})" if similar else ""
     if if_unknown is None:
         raise StreamldaError(f"the model has no user {name!r}{hint}")

@@ -90,6 +90,13 @@ class Describer:
         shown = filter(self.may_show, chain(exact, partly))
         return list(dict.fromkeys(islice(shown, limit + len(exact))))[:limit]
 
+    def handles(self, users: Iterable[Id] | None = None) -> dict[str, str]:
+        """By id, for those of the users, or of everyone, who have one."""
+        if users is not None:
+            return {str(user): handle for user in users if (handle := self.handle(user))}
+        names = self._directory.names
+        return {names[user]: handle for user, handle in self._directory.handles.items()}
+
     def author(self, post: Id) -> str | None:
         posts = self._state.posts
         author = posts.rows["author"][table.find(posts.ids.table, key_of(post))]

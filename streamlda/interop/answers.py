@@ -1,8 +1,8 @@
 """The answers that the command line and the HTTP API give as JSON."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
-from typing import TYPE_CHECKING, Literal, NotRequired, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, NotRequired, TypedDict
 
 from msgspec import Struct
 
@@ -27,7 +27,7 @@ class Question(TypedDict):
 class Rules(TypedDict):
     """Who may be suggested, as keywords of the engine."""
 
-    where: dict[str, list[str]] | None
+    where: Mapping[str, Any] | None
     exclude: tuple[str, ...]
     among: tuple[str, ...] | None
 
@@ -81,7 +81,13 @@ class Topics(Struct):
 def rules_of(
     where: Iterable[str], separator: str, exclude: Iterable[str], among: Iterable[str]
 ) -> Rules:
-    """From repeated flags or parameters. An attribute that is named twice may have either value."""
+    """From repeated flags."""
+    accepted = attributes_of(where, separator)
+    return Rules(where=accepted or None, exclude=tuple(exclude), among=tuple(among) or None)
+
+
+def attributes_of(where: Iterable[str], separator: str) -> dict[str, list[str]]:
+    """An attribute that is named twice may have either value."""
     accepted: dict[str, list[str]] = {}
     for pair in where:
         name, _, value = pair.partition(separator)
@@ -91,11 +97,7 @@ def rules_of(
                 f"but is {pair!r:.40}"
             )
         accepted.setdefault(name, []).append(value)
-    return Rules(where=accepted or None, exclude=tuple(exclude), among=tuple(among) or None)
-
-
-def handles(engine: "Engine", users: Iterable[str]) -> dict[str, str]:
-    return {user: handle for user in users if (handle := engine.handle(user))}
+    return accepted
 
 
 def suggestions(
@@ -104,7 +106,7 @@ def suggestions(
     best = engine.suggest(user, k=k, **question, **rules)
     named = [user, *(suggestion.target for suggestion in best)]
     known, kind = user in engine, question["kind"]
-    return Suggestions(engine.seq, handles(engine, named), user, known, kind, best)
+    return Suggestions(engine.seq, engine.handles(named), user, known, kind, best)
 
 
 def scores(
@@ -116,12 +118,12 @@ def scores(
         chances = engine.score(source, targets, **question, **rules).tolist()
         rows = zip(targets, chances, engine.affinity(source, targets).tolist(), strict=True)
         scored += [ScoredPair(source, *row) for row in rows]
-    return Scores(engine.seq, handles(engine, (user for pair in pairs for user in pair)), scored)
+    return Scores(engine.seq, engine.handles(user for pair in pairs for user in pair), scored)
 
 
 def explanation(engine: "Engine", source: str, target: str, question: Question) -> Explained:
     why = engine.explain(source, target, **question)
-    return Explained(engine.seq, handles(engine, [source, target, *why.contacts]), why)
+    return Explained(engine.seq, engine.handles([source, target, *why.contacts]), why)
 
 
 def description(engine: "Engine", user: str) -> Described | None:
@@ -129,12 +131,12 @@ def description(engine: "Engine", user: str) -> Described | None:
     if profile is None:
         return None
     named = [user, *profile.links_to, *profile.linked_from, *profile.clique]
-    return Described(engine.seq, handles(engine, named), profile)
+    return Described(engine.seq, engine.handles(named), profile)
 
 
 def search(engine: "Engine", text: str, limit: int) -> Found:
     users = engine.find(text, limit)
-    return Found(engine.seq, handles(engine, users), users)
+    return Found(engine.seq, engine.handles(users), users)
 
 
 def topics(engine: "Engine", words: int) -> Topics:

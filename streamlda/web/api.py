@@ -1,101 +1,112 @@
-"""The JSON API."""
+"""Reads questions from requests, and sends their answers as JSON."""
 
-from typing import Annotated, Any
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+from urllib.parse import parse_qsl
 
 import msgspec
-from fastapi import APIRouter, Depends, HTTPException, Query, Response
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from streamlda.events import MAX_ID_LENGTH, MAX_KIND_LENGTH
-from streamlda.interop import answers
-from streamlda.web.request_queue import RequestQueue
+from streamlda.errors import InvalidQuestion, StreamldaError
+from streamlda.web.desk import Desk, Unavailable
+from streamlda.web.monitor import Monitor
+from streamlda.web.questions import MOST_READERS, Question, Score, Unknown
 
-MOST_PAIRS = 200
-MOST_RULES = 200  # of each of `where`, `exclude` and `among`
-
-Id = Annotated[str, Query(min_length=1, max_length=MAX_ID_LENGTH)]
-Ids = Annotated[list[Id], Query(min_length=1, max_length=MOST_PAIRS)]
-Count = Annotated[int, Query(ge=1, le=100)]
-Linked = Annotated[bool, Query(description="Whether existing ties compete too.")]
-Kind = Annotated[
-    str | None,
-    Query(max_length=MAX_KIND_LENGTH, description="A kind that the engine was told to predict."),
-]
-Horizon = Annotated[
-    answers.Horizon, Query(description="The next link, or those of the coming period.")
-]
-
-_, SCHEMAS = msgspec.json.schema_components(
-    [*answers.Answer.__subclasses__(), answers.Topics], ref_template="#/components/schemas/{name}"
-)
+MOST_BODY_BYTES = 2**20
+RULES = "where", "exclude", "among"
 
 
-def json(answer: object) -> Response:
-    return Response(msgspec.json.encode(answer), media_type="application/json")
+def json(answer: object, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    return Response(msgspec.json.encode(answer), status, headers, "application/json")
 
 
-def _gives(answer: type) -> dict[int | str, dict[str, Any]]:
-    schema = {"$ref": f"#/components/schemas/{answer.__name__}"}
-    return {200: {"content": {"application/json": {"schema": schema}}}}
+class Api:
+    """Answers on its own paths, ahead of the router, which costs as much as a suggestion."""
+
+    def __init__(self, app: ASGIApp, desk: Desk, paths: Mapping[str, type[Question]]) -> None:
+        self._app, self._desk, self._paths = app, desk, paths
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        form = self._paths.get(scope.get("path", ""))
+        app = await self._respond(form, scope, receive) if form else self._app
+        await app(scope, receive, send)
+
+    async def _respond(self, form: type[Question], scope: Scope, receive: Receive) -> Response:
+        try:
+            asked = await _read(form, scope, receive)
+            return json(await self._desk.ask(lambda monitor: _answer(asked, monitor)))
+        except HTTPException as error:
+            return json({"detail": error.detail}, error.status_code, error.headers)
+        except StreamldaError as error:
+            return json({"detail": str(error)}, 422)
+        except Unknown as error:
+            return json({"detail": str(error)}, 404)
+        except Unavailable as error:
+            return json({"detail": str(error)}, 503, {"retry-after": "5"})
+        except ClientDisconnect:
+            return Response(status_code=400)
 
 
-def _repeated(description: str) -> Any:
-    return Query(default_factory=list, max_length=MOST_RULES, description=description)
+def _answer(asked: Question | list[Question], monitor: Monitor) -> object:
+    if isinstance(asked, Question):
+        return asked.answer(monitor)
+    found = []
+    for place, question in enumerate(asked):
+        try:
+            found.append(question.answer(monitor))
+        except StreamldaError as error:
+            raise InvalidQuestion(f"{error} - at `$[{place}]`") from None
+    return found
 
 
-async def _question(
-    linked: Linked = False, kind: Kind = None, horizon: Horizon = "next"
-) -> answers.Question:
-    return answers.Question(linked=linked, kind=kind, horizon=horizon)
+async def _read(form: type[Question], scope: Scope, receive: Receive) -> Question | list[Question]:
+    if scope["method"] not in form.methods:
+        raise HTTPException(405, headers={"allow": ", ".join(form.methods)})
+    asked: Question | list[Question]
+    try:
+        if scope["method"] == "GET":
+            asked = msgspec.convert(_parameters(form, scope["query_string"]), form, strict=False)
+        elif scope["query_string"]:
+            raise InvalidQuestion("a POST takes its parameters in the body, and none in the URL")
+        else:
+            asked = _decoder(form).decode(await _body(scope, receive))
+    except (msgspec.DecodeError, UnicodeError) as error:
+        known = f"; it may have {', '.join(form.__struct_fields__)}"
+        raise InvalidQuestion(f"{error!s:.200}{known * ('unknown field' in str(error))}") from None
+    batch = [asked] if isinstance(asked, Question) else asked
+    if max(len(batch), sum(question.readers for question in batch)) > MOST_READERS:
+        raise InvalidQuestion(f"a request may hold {MOST_READERS} questions, or sources, in all")
+    return asked
 
 
-async def _rules(
-    where: Annotated[list[Id], _repeated("NAME:VALUE. Only accounts with such attributes.")],
-    exclude: Annotated[list[Id], _repeated("Not these users.")],
-    among: Annotated[list[Id], _repeated("Only these users.")],
-) -> answers.Rules:
-    return answers.rules_of(where, ":", exclude, among)
+@cache
+def _decoder(form: Any) -> msgspec.json.Decoder[Question | list[Question]]:
+    return msgspec.json.Decoder(form | list[form])
 
 
-Question = Annotated[answers.Question, Depends(_question)]
-Rules = Annotated[answers.Rules, Depends(_rules)]
+def _parameters(form: type[Question], query: bytes) -> dict[str, Any]:
+    given: dict[str, Any] = {}
+    for name, value in parse_qsl(query.decode(), keep_blank_values=True):
+        if name in RULES or (form is Score and name in ("source", "target")):
+            given.setdefault(name, []).append(value)
+        elif name in given:
+            raise InvalidQuestion(f"{name!r:.40} is given twice")
+        else:
+            given[name] = value
+    return given
 
 
-def router_of(queue: RequestQueue) -> APIRouter:
-    api = APIRouter(prefix="/api", generate_unique_id_function=lambda route: route.name)
-
-    @api.get("/suggest", responses=_gives(answers.Suggestions))
-    async def suggest(user: Id, question: Question, rules: Rules, k: Count = 20) -> Response:
-        """Whom a user will link to next, with the probability of each."""
-        return json(await queue.ask(answers.suggestions, user, k, question, rules))
-
-    @api.get("/score", responses=_gives(answers.Scores))
-    async def score(source: Ids, target: Ids, question: Question, rules: Rules) -> Response:
-        """Scores of given pairs. Repeat `target`, and give one `source`, or one for each."""
-        if len(source) not in (1, len(target)):
-            raise HTTPException(422, "give one source, or as many sources as targets")
-        pairs = list(zip(source * (len(target) // len(source)), target, strict=True))
-        return json(await queue.ask(answers.scores, pairs, question, rules))
-
-    @api.get("/explain", responses=_gives(answers.Explained))
-    async def explain(source: Id, target: Id, question: Question) -> Response:
-        """What two users share, and what each group of features adds to their score."""
-        return json(await queue.ask(answers.explanation, source, target, question))
-
-    @api.get("/user", responses=_gives(answers.Described) | {404: {"description": "Unknown user"}})
-    async def user(user: Id) -> Response:
-        """A user's topics, words, latest contacts and clique."""
-        if described := await queue.ask(answers.description, user):
-            return json(described)
-        raise HTTPException(404, "unknown user")
-
-    @api.get("/search", responses=_gives(answers.Found))
-    async def search(text: Id, limit: Count = 10) -> Response:
-        """Users whose id or handle contains the text."""
-        return json(await queue.ask(answers.search, text, limit))
-
-    @api.get("/topics", responses=_gives(answers.Topics))
-    async def topics(words: Count = 10) -> Response:
-        """The topics, with their most telling words."""
-        return json(await queue.ask(answers.topics, words))
-
-    return api
+async def _body(scope: Scope, receive: Receive) -> bytearray:
+    request, body = Request(scope, receive), bytearray()
+    if int(request.headers.get("content-length", 0)) <= MOST_BODY_BYTES:
+        async for part in request.stream():
+            body += part
+            if len(body) > MOST_BODY_BYTES:
+                break
+        else:
+            return body
+    raise HTTPException(413, f"a body may have {MOST_BODY_BYTES:,} bytes")

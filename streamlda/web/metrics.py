@@ -9,23 +9,23 @@ from prometheus_client.registry import Collector
 from streamlda.evaluation.figures import Figures
 from streamlda.results import Stats
 from streamlda.runtime.status import Status
-from streamlda.web.monitor import Monitor
+from streamlda.web.desk import Desk
 
 
-def registry_of(monitor: Monitor) -> CollectorRegistry:
+def registry_of(desk: Desk) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(_Run(monitor))
-    registry.register(monitor.step_seconds)
+    registry.register(_Run(desk))
     ProcessCollector(registry=registry)
     return registry
 
 
 class _Run(Collector):
-    def __init__(self, monitor: Monitor) -> None:
-        self._monitor = monitor
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
 
     def collect(self) -> Iterator[Metric]:
-        monitor = self._monitor
+        monitor = self._desk.monitor
+        yield from monitor.step_seconds.collect()
         yield from _engine(monitor.stats)
         if monitor.status:
             yield from _stream(monitor.status, monitor.pulses[-1].rate if monitor.pulses else 0)

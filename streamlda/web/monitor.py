@@ -1,6 +1,7 @@
 """Watches a run, for the page and the metrics."""
 
 import heapq
+import math
 import time
 from collections import deque
 from collections.abc import Sequence
@@ -13,16 +14,19 @@ from streamlda.evaluation.figures import Figures
 from streamlda.evaluation.rolling import RollingQuality
 from streamlda.evaluation.trials import FIRST_TIME, OURS
 from streamlda.events import Event, Link
-from streamlda.interop.answers import handles
+from streamlda.interop.names import Names
 from streamlda.results import Outcome, ScoredLink, Stats, Topic
 from streamlda.runtime.status import Status
 
 if TYPE_CHECKING:
     from streamlda.engine import Engine
+    from streamlda.runtime.runner import Runner
 
-State = Literal["starting", "running", "converging", "stuck", "finished", "saved"]
+State = Literal["starting", "catching_up", "running", "converging", "stuck", "finished", "saved"]
 
 STUCK_SECONDS = 30.0
+SMALL_LAG = 1000  # records
+BURST_SECONDS = 30.0  # for which a run that had caught up may have a larger lag, and still be ready
 PULSES = 180
 MILESTONES = 120
 FEWEST_TRIALS = 30  # for a point on the quality chart
@@ -48,11 +52,16 @@ class Milestone(Struct):
 class Monitor:
     """A watcher of the stream; the server also calls `look` and `record` about once a second.
 
-    Without a `status` there is no stream, only a saved model.
+    Without a `runner` there is no stream, only a saved model.
     """
 
-    def __init__(self, engine: "Engine", status: Status | None, quality: RollingQuality) -> None:
-        self.status, self.quality = status, quality
+    def __init__(
+        self, engine: "Engine", quality: RollingQuality, runner: "Runner | None" = None
+    ) -> None:
+        self.engine, self.quality, self.names = engine, quality, Names(engine)
+        self.status = runner.status if runner else None
+        self._is_live = bool(runner and runner.source.live)
+        self._level_at = -math.inf  # when the lag was last small
         self.step_seconds = Histogram(
             "streamlda_step_seconds", "Time to learn a batch", buckets=STEP_BUCKETS, registry=None
         )
@@ -64,7 +73,6 @@ class Monitor:
         self.handles: dict[str, str] = {}
         self.pulses: deque[Pulse] = deque(maxlen=PULSES)
         self.milestones: list[Milestone] = []
-        self._engine = engine
         self._unlikely: deque[ScoredLink] = deque(maxlen=SURPRISES_KEPT)
         self._known: set[str] = set()
         self._step_began = 0.0
@@ -82,11 +90,24 @@ class Monitor:
             return "finished"
         if status.converging:
             return "converging"
-        return "stuck" if status.silence > STUCK_SECONDS else "running"
+        if status.silence > STUCK_SECONDS:
+            return "stuck"
+        if status.heartbeat == status.started:  # the source has yet to say what it holds
+            return "starting"
+        return "catching_up" if self._has_backlog(status) else "running"
+
+    def _has_backlog(self, status: Status) -> bool:
+        if status.progress is not None:  # the rest of a paced replay is not yet due
+            return not self._is_live
+        if (status.lag or 0) <= SMALL_LAG:
+            self._level_at = time.monotonic()
+            return False
+        return time.monotonic() - self._level_at > BURST_SECONDS
 
     def before(self, events: Sequence[Event]) -> None:
+        self.names.expect(events)
         sources = (str(event.source) for event in events if isinstance(event, Link))
-        self._known = {source for source in sources if source in self._engine}
+        self._known = {source for source in sources if source in self.engine}
         self._step_began = time.monotonic()
 
     def after(self, outcome: Outcome) -> None:
@@ -97,8 +118,9 @@ class Monitor:
         if self.topics and outcome.topics:
             self.topics = self.topics | {topic.number: topic for topic in outcome.topics}
 
-    def look(self, engine: "Engine") -> None:
+    def look(self) -> None:
         """Read what needs the engine, so that the page and the metrics never wait for it."""
+        engine = self.engine
         self.topics = self.topics or {topic.number: topic for topic in engine.topics()}
         self.popular = [suggestion.target for suggestion in engine.suggest("", k=5)]
         standing = {  # not those since deleted, or that may not be shown
@@ -110,7 +132,7 @@ class Monitor:
         }
         self.surprises = heapq.nsmallest(SURPRISES_SHOWN, standing.values(), key=_score)
         named = [user for link in self.surprises for user in (link.source, link.target)]
-        self.handles = handles(engine, named + self.popular)
+        self.handles = engine.handles(named + self.popular)
         self.stats = engine.stats()  # last, so that no older name is shown beside its `seq`
 
     def record(self) -> None:

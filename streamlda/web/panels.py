@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from streamlda.evaluation.trials import OURS
-from streamlda.interop.answers import handles
 from streamlda.web.monitor import FEWEST_TRIALS, Monitor
+from streamlda.web.questions import Id, Predicting, Question
 
 if TYPE_CHECKING:
     from streamlda.engine import Engine
@@ -54,6 +54,13 @@ def _quality(monitor: Monitor) -> dict[str, Any] | None:
     }
 
 
+class Person(Predicting, kw_only=True):
+    user: Id
+
+    def answer(self, monitor: Monitor) -> dict[str, Any]:
+        return person(monitor.engine, monitor.names.identify(self.user), self.kind)
+
+
 def person(engine: "Engine", user: str, kind: str | None) -> dict[str, Any]:
     """A user, their suggestions with reasons, and the ties among everyone in the picture."""
     profile = engine.profile(user)
@@ -75,7 +82,7 @@ def person(engine: "Engine", user: str, kind: str | None) -> dict[str, Any]:
             (a, b) for a in drawn for b in drawn if engine.tied(a, b) and _may_draw(engine, a, b)
         ],
         "main_topics": {each: _main_topic(engine, each) for each in drawn},
-        "handles": handles(engine, drawn + shared + (profile.clique if profile else [])),
+        "handles": engine.handles(drawn + shared + (profile.clique if profile else [])),
     }
 
 
@@ -87,3 +94,6 @@ def _may_draw(engine: "Engine", one: str, other: str) -> bool:
 def _main_topic(engine: "Engine", user: str) -> int | None:
     profile = engine.profile(user)
     return int(np.argmax(profile.topics)) if profile and any(profile.topics) else None
+
+
+PATHS: dict[str, type[Question]] = {"/panels/person": Person}

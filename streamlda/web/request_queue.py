@@ -6,17 +6,13 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from queue import Empty, SimpleQueue
 from threading import Thread
-from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 from streamlda.runtime.sharing import SharedEngine
 from streamlda.runtime.token_bucket import TokenBucket
 
-if TYPE_CHECKING:
-    from streamlda.engine import Engine
-
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
-Question = tuple[Callable[["Engine"], Any], Future[Any]]
+Question = tuple[Callable[[], Any], Future[Any]]
 
 PATIENCE_SECONDS = 10.0
 TURN_SECONDS = 0.005
@@ -32,15 +28,10 @@ class RequestQueue:
         # A daemon: if the stream is stuck in its turn, the process must still be able to end.
         Thread(target=self._serve, name="requests", daemon=True).start()
 
-    async def ask(
-        self,
-        question: Callable[Concatenate["Engine", Arguments], Result],
-        *args: Arguments.args,
-        **kwargs: Arguments.kwargs,
-    ) -> Result:
+    async def ask(self, work: Callable[[], Result]) -> Result:
         """Raises `TimeoutError` if the engine stays busy."""
         answer: Future[Result] = Future()
-        self._waiting.put((lambda engine: question(engine, *args, **kwargs), answer))
+        self._waiting.put((work, answer))
         async with asyncio.timeout(PATIENCE_SECONDS):
             return await asyncio.wrap_future(answer)
 
@@ -49,10 +40,10 @@ class RequestQueue:
 
     def _serve(self) -> None:
         while question := self._waiting.get():
-            with self._shared.asking() as engine:
+            with self._shared.asking():
                 began = time.monotonic()
                 while question:
-                    _answer(engine, question)
+                    _answer(question)
                     if time.monotonic() - began > TURN_SECONDS:
                         break
                     try:
@@ -65,10 +56,10 @@ class RequestQueue:
             time.sleep(min(self._bucket.spend(spent), LONGEST_REST * spent))
 
 
-def _answer(engine: "Engine", question: Question) -> None:
+def _answer(question: Question) -> None:
     ask, answer = question
     if answer.set_running_or_notify_cancel():
         try:
-            answer.set_result(ask(engine))
+            answer.set_result(ask())
         except Exception as error:
             answer.set_exception(error)

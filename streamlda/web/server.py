@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from ipaddress import ip_address
 from threading import Thread
 from typing import TYPE_CHECKING
@@ -13,12 +13,11 @@ import uvicorn
 
 from streamlda.errors import StreamldaError
 from streamlda.evaluation.rolling import RollingQuality
-from streamlda.runtime.sharing import SharedEngine
-from streamlda.runtime.token_bucket import TokenBucket
 from streamlda.web.app import application
+from streamlda.web.connection import Connection
+from streamlda.web.desk import Desk, StreamDesk, at_rest
 from streamlda.web.guard import TOKEN_VARIABLE
 from streamlda.web.monitor import Monitor
-from streamlda.web.request_queue import RequestQueue
 
 if TYPE_CHECKING:
     from streamlda.engine import Engine
@@ -26,8 +25,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-READERS_SHARE = 0.2  # of the time, beside a stream
-RESERVE_SECONDS = 0.25  # lets a burst, such as loading the page, through at full speed
 SHORTEST_TOKEN = 16
 
 
@@ -38,49 +35,52 @@ def serving(runner: "Runner", host: str, port: int) -> Iterator[str]:
         quality = next((w for w in runner.watchers if isinstance(w, RollingQuality)), None)
         if quality is None:
             runner.watchers.append(quality := RollingQuality(engine))
-        runner.watchers.append(monitor := Monitor(engine, runner.status, quality))
-    with _serving(runner.shared, monitor, READERS_SHARE, host, port) as url:
+        runner.watchers.append(monitor := Monitor(engine, quality, runner))
+    with closing(StreamDesk(monitor, runner)) as desk, serving_at(desk, host, port) as url:
         yield url
 
 
-@contextmanager
-def serving_saved(engine: "Engine", host: str, port: int) -> Iterator[str]:
+def serving_saved(engine: "Engine", host: str, port: int) -> AbstractContextManager[str]:
     """Serves a model that nobody else is using, and gives the URL."""
-    monitor = Monitor(engine, None, RollingQuality(engine))
-    monitor.look(engine)
-    with _serving(SharedEngine(engine), monitor, 2.0, host, port) as url:  # two threads, unpaced
-        yield url
+    return serving_at(Desk(at_rest(engine)), host, port)
 
 
 @contextmanager
-def _serving(
-    shared: SharedEngine, monitor: Monitor, share: float, host: str, port: int
-) -> Iterator[str]:
-    token = _token()
-    bucket = TokenBucket(share, RESERVE_SECONDS)
-    with _listen(host, port, token) as listener, closing(RequestQueue(shared, bucket)) as queue:
-        address, port = listener.getsockname()[:2]
-        name = f"[{address}]" if listener.family == socket.AF_INET6 else address
-        app = application(queue, monitor, bucket, ["localhost", host, name], token)
-        server = uvicorn.Server(
-            uvicorn.Config(
-                app,
-                log_config=None,
-                log_level="error",
-                access_log=False,
-                ws="none",
-                timeout_graceful_shutdown=1,
-            )
-        )
+def serving_at(desk: Desk, host: str, port: int) -> Iterator[str]:
+    with listening(desk, host, port) as (listener, config, url):
+        server = uvicorn.Server(config)
         thread = Thread(target=server.run, args=([listener],), name="http", daemon=True)
         thread.start()
-        url = f"http://{name}:{port}"
-        log.info(f"Serving the page and the API at {url}")
         try:
             yield url
         finally:
             server.should_exit = True
             thread.join()
+
+
+@contextmanager
+def listening(
+    desk: Desk, host: str, port: int
+) -> Iterator[tuple[socket.socket, uvicorn.Config, str]]:
+    """Gives the socket, what is to be served on it, and the URL."""
+    token = _token()
+    with _listen(host, port, token) as listener:
+        address, port = listener.getsockname()[:2]
+        name = f"[{address}]" if listener.family == socket.AF_INET6 else address
+        config = uvicorn.Config(
+            application(desk, ["localhost", host, name], token),
+            http=Connection,
+            loop="asyncio",
+            ws="none",
+            log_config=None,
+            log_level="error",
+            access_log=False,
+            proxy_headers=False,
+            timeout_graceful_shutdown=1,
+        )
+        url = f"http://{name}:{port}"
+        log.info(f"Serving the page and the API at {url}")
+        yield listener, config, url
 
 
 def _token() -> str | None:

@@ -10,7 +10,7 @@ from streamlda import Engine
 from streamlda.events import validated
 from streamlda.runtime.ports import Batch
 from streamlda.runtime.runner import Runner
-from streamlda.web import app, serving, serving_saved
+from streamlda.web import desk, serving, serving_saved
 
 
 class FedSource:
@@ -43,7 +43,10 @@ class LiveRun:
 
     def start(self):
         self._running = self._pool.submit(self.runner.run)
-        self.until(lambda: self.runner.status.ready, seconds=600)  # it may have to compile
+        self.until(lambda: self.state() != "starting", seconds=600)  # it may have to compile
+
+    def state(self):
+        return self.client.get("/readyz").json()["state"]
 
     def feed(self, events, wait=True):
         events = validated(events)
@@ -71,7 +74,7 @@ def no_token(monkeypatch):
 @pytest.fixture
 def live(monkeypatch):
     """A served run that has yet to start, and tests all of its links."""
-    monkeypatch.setattr(app, "LOOK_SECONDS", 0.05)
+    monkeypatch.setattr(desk, "LOOK_SECONDS", 0.05)
     monkeypatch.setattr("streamlda.evaluation.rolling.TIME_SHARE", 1.0)
     runner = Runner(Engine(**society.SETTINGS), FedSource())
     with (

@@ -1,4 +1,5 @@
 import asyncio
+import socket
 from urllib.parse import urlsplit
 
 import httpx
@@ -47,6 +48,12 @@ def test_a_token_guards_all_data(monkeypatch, caplog):
                 assert client.get(path, headers={"authorization": sent}).status_code == status
         assert client.get("/healthz").status_code == 200
     assert TOKEN not in caplog.text
+
+
+def test_headers_without_end_are_refused(saved):
+    with socket.create_connection(("127.0.0.1", saved.base_url.port), timeout=30) as client:
+        client.sendall(b"GET / HTTP/1.1\r\nlong: ".ljust(2**16 + 1, b"a"))
+        assert client.recv(100).startswith(b"HTTP/1.1 400")
 
 
 def test_a_taken_port_is_one_clear_error(saved):

@@ -47,6 +47,23 @@ def test_checks_fail_while_the_stream_is_stuck_and_then_recover(live, monkeypatc
     live.until(lambda: statuses(live) == [200, 200])
 
 
+def test_a_run_is_not_ready_until_its_backlog_is_read(live, monkeypatch):
+    def lagging(records):
+        live.runner.source.lag = lambda: records
+        live.until(lambda: live.client.get("/readyz").json()["lag"] == records)
+        return live.state(), *statuses(live)
+
+    live.runner.source.lag = lambda: 50_000
+    live.start()
+    assert lagging(50_000) == ("catching_up", 200, 503)
+    assert live.client.get("/api/topics").status_code == 200
+    assert lagging(10) == ("running", 200, 200)
+    monkeypatch.setattr(monitor, "BURST_SECONDS", 3600)
+    assert lagging(50_000) == ("running", 200, 200)
+    monkeypatch.setattr(monitor, "BURST_SECONDS", 0)
+    assert lagging(50_000) == ("catching_up", 200, 503)
+
+
 def test_each_answer_is_of_the_one_state_that_it_names(live):
     events = list(simulate(4000, users=100))
     live.start()
