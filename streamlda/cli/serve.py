@@ -1,39 +1,60 @@
 """`streamlda serve`"""
 
+import os
 import signal
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import closing, suppress
 from pathlib import Path
 
 import click
 
-import streamlda
 from streamlda.cli import asking
 from streamlda.cli.options import http_options
 
 DEFAULT_PORT = 8000
+POLL_SECONDS = 0.25
 
 
 @click.command()
 @asking.state_option
 @http_options
-def command(state: Path, http: int | None, http_host: str) -> None:
-    """Serve the page and the API for a saved model.
+@click.option(
+    "--workers",
+    metavar="N",
+    type=click.IntRange(1, 256),
+    default=1,
+    help="Processes that answer, sharing one copy of the model.  [default: 1]",
+)
+def command(state: Path, http: int | None, http_host: str, workers: int) -> None:
+    """Serve the page and the API from the newest checkpoint, and follow later ones.
 
     The port is 8000 unless --http gives another.
     """
-    from streamlda.web import serving_saved
+    from streamlda.web.replica import Replica
+    from streamlda.web.server import listening, serving_at
+    from streamlda.web.workers import Workers
 
-    engine = streamlda.Engine.load(state)
-    engine.warm_up()
-    with serving_saved(engine, http_host, DEFAULT_PORT if http is None else http):
-        wait_for_stop()
+    if workers > 1 and not hasattr(os, "fork"):
+        raise click.UsageError("--workers needs a system that can fork")
+    replica, port = Replica(state), DEFAULT_PORT if http is None else http
+    replica.monitor.engine.warm_up()
+    if workers == 1:
+        with serving_at(replica, http_host, port):
+            wait_for_stop(replica.refresh)
+        return
+    with (
+        listening(replica, http_host, port) as (listener, config, _),
+        closing(Workers(workers, listener, config)) as pool,
+    ):
+        wait_for_stop(lambda: pool.tend(renew=replica.refresh()))
 
 
-def wait_for_stop() -> None:
+def wait_for_stop(meanwhile: Callable[[], object] = lambda: None) -> None:
     """Returns on Ctrl-C or SIGTERM."""
     with suppress(KeyboardInterrupt):
         for number in signal.SIGINT, signal.SIGTERM:
             signal.signal(number, signal.default_int_handler)
         while True:
-            time.sleep(60)
+            meanwhile()
+            time.sleep(POLL_SECONDS)

@@ -66,7 +66,11 @@ class StreamDesk(Desk):
             raise Unavailable("the engine is busy; see /readyz") from None
 
     def health(self) -> dict[str, Any]:
-        return super().health() | {"lag": self._status.lag, "progress": self._status.progress}
+        return super().health() | {
+            "lag": self._status.lag,
+            "progress": self._status.progress,
+            "checkpoint_age": self._status.checkpoint_age,
+        }
 
     async def watch(self) -> None:
         while True:

@@ -1,6 +1,7 @@
 """The run's figures as Prometheus metrics."""
 
 from collections.abc import Iterator, Mapping
+from typing import Any
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -27,6 +28,7 @@ class _Run(Collector):
         monitor = self._desk.monitor
         yield from monitor.step_seconds.collect()
         yield from _engine(monitor.stats)
+        yield from _lag(self._desk.health())
         if monitor.status:
             yield from _stream(monitor.status, monitor.pulses[-1].rate if monitor.pulses else 0)
             yield from _quality(monitor.quality.figures())
@@ -38,11 +40,18 @@ def _stream(status: Status, rate: float) -> Iterator[Metric]:
     yield CounterMetricFamily("streamlda_lists", "Lists published", status.lists)
     for name, meaning, value in (
         ("events_per_second", "Events accepted in the last second", rate),
-        ("lag_records", "Records waiting in the source", status.lag),
         ("silence_seconds", "Time since the stream's loop last turned", status.silence),
-        ("checkpoint_age_seconds", "Time since the last checkpoint", status.checkpoint_age),
     ):
         yield GaugeMetricFamily(f"streamlda_{name}", meaning, value)
+
+
+def _lag(health: Mapping[str, Any]) -> Iterator[Metric]:
+    for key, name, meaning in (
+        ("lag", "lag_records", "Records waiting in the source"),
+        ("checkpoint_age", "checkpoint_age_seconds", "Age of the checkpoint last saved or loaded"),
+        ("checkpoints_behind", "checkpoints_behind", "Checkpoints newer than the one served"),
+    ):
+        yield GaugeMetricFamily(f"streamlda_{name}", meaning, health.get(key))
 
 
 def _engine(stats: Stats) -> Iterator[Metric]:
