@@ -36,6 +36,7 @@ class Paced:
         self._divisible = source if isinstance(source, Divisible) else None
         self._held: Batch | None = None
         self._waits: list[float] = []  # when each held event is due, on the monotonic clock
+        self._share = 0.0  # of the source, that each held event is
         self._clock: float | None = None  # the latest event time scheduled
         self._due = 0.0  # and when that is due
 
@@ -45,8 +46,10 @@ class Paced:
     def read(self, timeout: float) -> Batch | None:
         deadline = time.monotonic() + timeout
         if self._held is None:
+            before = self._source.progress() or 0.0
             self._held = self._source.read(timeout)
             events = self._held.events if self._held else []
+            self._share = ((self._source.progress() or 0.0) - before) / max(len(events), 1)
             self._waits = [self._schedule(cast(float | None, event.time)) for event in events]
         held, waits = self._held, self._waits
         if held and waits:
@@ -78,7 +81,8 @@ class Paced:
         self._source.commit(position)
 
     def progress(self) -> float | None:
-        return self._source.progress()
+        read = self._source.progress()
+        return max(read - self._share * len(self._waits), 0.0) if read and self._held else read
 
     def lag(self) -> int | None:
         return self._source.lag()

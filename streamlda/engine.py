@@ -101,6 +101,7 @@ class Engine:
     author = _asked(Scorer.author)
     profile = _asked(Scorer.profile)
     ties = _asked(Scorer.ties)
+    tie = _asked(Scorer.tie)
     tied = _asked(Scorer.tied)
     cliques = _asked(Scorer.cliques)
     published = _asked(Scorer.published)

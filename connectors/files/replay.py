@@ -30,6 +30,7 @@ class Replay:
         self._options = Decoder(options).options  # which refuses bad ones at once
         self._batches: Iterator[Batch] = iter(())
         self._progress = 0.0
+        self._given = 1.0  # the share of what was read that has gone out in batches
         self._rewind: Callable[[int], Any]  # the last batch's position, less some events
 
     def start(self, position: Any) -> None:
@@ -55,7 +56,7 @@ class Replay:
         """The position in the checkpoint is all there is to keep."""
 
     def progress(self) -> float | None:
-        return self._progress
+        return self._progress * self._given
 
     def lag(self) -> int | None:
         return None
@@ -64,7 +65,7 @@ class Replay:
         self._batches = iter(())
 
     def _with_cursors(self, merge: Merge, end: Position) -> Iterator[Batch]:
-        during = end.as_json()
+        during, given = end.as_json(), 0
         keys: list[complex] = []
         items: list[Item] = []
 
@@ -87,5 +88,7 @@ class Replay:
         for batch in batches(chunks()):
             size = len(batch.events) + len(batch.rejects)
             batch.position = at(keys[size]) if size < len(keys) else end.settled().as_json()
+            given += size
+            self._given = given / max(given + len(keys) - size, 1)
             yield batch
             del keys[:size], items[:size]

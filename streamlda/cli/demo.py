@@ -9,7 +9,7 @@ import click
 
 from streamlda.cli import showing
 from streamlda.cli.options import http_options
-from streamlda.cli.serve import wait_for_stop
+from streamlda.cli.serve import keep_page_up
 from streamlda.evaluation.trials import FIRST_TIME, OURS
 from streamlda.interop import answers
 from streamlda.runtime.ports import ReadOptions
@@ -67,8 +67,7 @@ def command(events: int | None, users: int, seed: int, http: int | None, http_ho
             _show_suggestions(engine)
         _show_hit_rate(evaluation.report())
         if http is not None and runner.status.finished:
-            log.info("The page stays up until Ctrl-C.")
-            wait_for_stop()
+            keep_page_up()
     sys.exit(status)
 
 

@@ -14,6 +14,7 @@ from streamlda.cli.options import (
     read_options,
     speed_option,
 )
+from streamlda.cli.serve import is_attended, keep_page_up
 from streamlda.runtime.ports import Learner, ReadOptions, introduce
 from streamlda.runtime.registry import open_sink, open_source, refuse_loop
 
@@ -82,5 +83,8 @@ def command(
         if http is not None:
             from streamlda.web import serving
 
-            stack.enter_context(serving(runner, http_host, http))
-        sys.exit(run_in_terminal(runner, redraw=not (to == "-" and sys.stdout.isatty())))
+            stack.enter_context(serving(runner, http_host, http, state))
+        status = run_in_terminal(runner, redraw=not (to == "-" and sys.stdout.isatty()))
+        if http is not None and runner.status.finished and is_attended():
+            keep_page_up()
+        sys.exit(status)

@@ -1,7 +1,9 @@
 """`streamlda serve`"""
 
+import logging
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -11,6 +13,8 @@ import click
 
 from streamlda.cli import asking
 from streamlda.cli.options import http_options
+
+log = logging.getLogger(__name__)
 
 DEFAULT_PORT = 8000
 POLL_SECONDS = 0.25
@@ -38,7 +42,7 @@ def command(state: Path, http: int | None, http_host: str, workers: int) -> None
     if workers > 1 and not hasattr(os, "fork"):
         raise click.UsageError("--workers needs a system that can fork")
     replica, port = Replica(state), DEFAULT_PORT if http is None else http
-    replica.monitor.engine.warm_up()
+    replica.warm_up()
     if workers == 1:
         with serving_at(replica, http_host, port):
             wait_for_stop(replica.refresh)
@@ -48,6 +52,16 @@ def command(state: Path, http: int | None, http_host: str, workers: int) -> None
         closing(Workers(workers, listener, config)) as pool,
     ):
         wait_for_stop(lambda: pool.tend(renew=replica.refresh()))
+
+
+def is_attended() -> bool:
+    """Whether someone at a terminal could press Ctrl-C."""
+    return bool(sys.stdin) and sys.stdin.isatty() and sys.stderr.isatty()
+
+
+def keep_page_up() -> None:
+    log.info("The page stays up until Ctrl-C.")
+    wait_for_stop()
 
 
 def wait_for_stop(meanwhile: Callable[[], object] = lambda: None) -> None:

@@ -7,6 +7,7 @@ from itertools import chain, compress, islice
 
 import numpy as np
 
+from streamlda.describing.searching import matches
 from streamlda.describing.words import draft_words, own_words, shared_words
 from streamlda.errors import InvalidQuestion
 from streamlda.features.draft import Draft
@@ -74,21 +75,13 @@ class Describer:
         return self._directory.handles.get(self._state.users.find(user))
 
     def find(self, text: str, limit: int = 10) -> list[str]:
-        """Users whose id or handle holds `text` in any letter case, exact matches first.
+        """Users whose id or handle holds `text` in any case or accents, the closest first.
 
         Those who have opted out are never found.
         """
         limit = whole_number(limit, "limit")
-        names, handles, wanted = self._directory.names, self._directory.handles, text.casefold()
-        exact = [text] * self.knows(text)
-        exact += [names[user] for user, handle in handles.items() if handle.casefold() == wanted]
-        partly = (
-            name
-            for user, name in enumerate(names)
-            if name and (wanted in name.casefold() or wanted in handles.get(user, "").casefold())
-        )
-        shown = filter(self.may_show, chain(exact, partly))
-        return list(dict.fromkeys(islice(shown, limit + len(exact))))[:limit]
+        found = dict.fromkeys(chain([text] * self.knows(text), matches(self._directory, text)))
+        return list(islice(filter(self.may_show, found), limit))
 
     def handles(self, users: Iterable[Id] | None = None) -> dict[str, str]:
         """By id, for those of the users, or of everyone, who have one."""
@@ -138,6 +131,12 @@ class Describer:
         tie = ties.find(self._state.ties, *self._rows([source, target]).tolist())
         kinds, known = int(self._state.ties.rows["kinds"][tie]), self._directory.kinds
         return bool(kinds if kind is None else kind in known and kinds >> known[kind] & 1)
+
+    def tie(self, source: Id, target: Id) -> Tie | None:
+        graph, bits = self._state.ties, self._directory.kinds
+        row = graph.rows[ties.find(graph, *map(self._state.users.find, (source, target)))]
+        kinds = [kind for kind in bits if row["kinds"] >> bits[kind] & 1]
+        return Tie(str(source), str(target), int(row["links"]), kinds) if kinds else None
 
     def cliques(self) -> Groups:
         """The strongly connected components of two or more, largest first."""

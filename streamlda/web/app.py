@@ -52,13 +52,16 @@ def _site(desk: Desk, has_token: bool) -> Starlette:
     def metrics() -> Response:
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
+    async def overview(request: Request) -> Response:
+        return json(panels.overview(desk, all_topics="all" in request.query_params))
+
     routes = [
         _route("/", lambda: FileResponse(STATIC / "index.html")),
         _route("/healthz", lambda: check(lambda state: state != "stuck")),
         _route("/readyz", lambda: check(lambda state: state in READY)),
         _route("/metrics", metrics),
         _route("/openapi.json", lambda: json(openapi.description(has_token))),
-        _route("/panels/overview", lambda: json(panels.overview(desk.monitor))),
+        Route("/panels/overview", overview),
         Mount("/static", StaticFiles(directory=STATIC)),
     ]
     return Starlette(routes=routes, lifespan=watching)

@@ -1,8 +1,14 @@
 """Where the application takes its questions: to a model at rest, or to one that is learning."""
 
 import asyncio
+import math
+import re
+import shlex
+import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from streamlda.evaluation.rolling import RollingQuality
@@ -19,6 +25,9 @@ Result = TypeVar("Result")
 READERS_SHARE = 0.2  # of the time, beside a stream
 RESERVE_SECONDS = 0.25  # lets a burst, such as loading the page, through at full speed
 LOOK_SECONDS = 1.0
+OPEN_SECONDS = 5.0  # a page that asked this lately is taken to be open, and is waited for as long
+LAST_QUESTIONS_SECONDS = 1.0
+FOLDERS = re.compile(r"(?<!\S)/([^/]*[^/ ]/)*")  # in the name of a source of files
 
 
 class Unavailable(Exception):
@@ -46,6 +55,9 @@ class Desk:
         """The `state`, and how far behind the answers are."""
         return {"state": self.monitor.state}
 
+    def for_page(self) -> dict[str, Any]:
+        return self.health()
+
     async def watch(self) -> None:
         """Keeps the monitor up to date, until it is cancelled."""
 
@@ -53,11 +65,17 @@ class Desk:
 class StreamDesk(Desk):
     """A question waits for its turn between two steps."""
 
-    def __init__(self, monitor: Monitor, runner: "Runner") -> None:
+    def __init__(self, monitor: Monitor, runner: "Runner", state: Path | None) -> None:
         super().__init__(monitor)
         self.bucket = TokenBucket(READERS_SHARE, RESERVE_SECONDS)
         self._queue = RequestQueue(runner.shared, self.bucket)
         self._status = runner.status
+        self._about = {
+            "source": FOLDERS.sub("", runner.source.name),
+            "reopen": state and f"streamlda serve --state {shlex.quote(str(state))}",
+        }
+        self._is_final = False  # whether the monitor has seen the end of the run
+        self._page_asked, self._page_has_final = -math.inf, threading.Event()
 
     async def ask(self, question: Callable[[Monitor], Result]) -> Result:
         try:
@@ -72,13 +90,30 @@ class StreamDesk(Desk):
             "checkpoint_age": self._status.checkpoint_age,
         }
 
+    def for_page(self) -> dict[str, Any]:
+        """A run is finished, to the page, only when its final figures are in."""
+        self._page_asked, health = time.monotonic(), self.health()
+        if self._is_final:
+            self._page_has_final.set()
+        elif health["state"] == "finished":
+            health["state"] = "running"
+        return health | self._about
+
     async def watch(self) -> None:
-        while True:
-            if self.monitor.state not in ("starting", "converging"):
-                with suppress(Unavailable):
+        while not self._is_final:
+            state = self.monitor.state
+            with suppress(Unavailable):
+                if state not in ("starting", "converging"):
                     await self.ask(Monitor.look)
+                self._is_final = state == "finished"
             self.monitor.record()
             await asyncio.sleep(LOOK_SECONDS)
+
+    def see_off(self) -> None:
+        """Gives an open page the time to fetch the end of a finished run."""
+        is_open = time.monotonic() - self._page_asked < OPEN_SECONDS
+        if self._status.finished and is_open and self._page_has_final.wait(OPEN_SECONDS):
+            time.sleep(LAST_QUESTIONS_SECONDS)
 
     def close(self) -> None:
         self._queue.close()

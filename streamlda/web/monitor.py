@@ -12,7 +12,7 @@ from prometheus_client import Histogram
 
 from streamlda.evaluation.figures import Figures
 from streamlda.evaluation.rolling import RollingQuality
-from streamlda.evaluation.trials import FIRST_TIME, OURS
+from streamlda.evaluation.trials import FIRST_TIME
 from streamlda.events import Event, Link
 from streamlda.interop.names import Names
 from streamlda.results import Outcome, ScoredLink, Stats, Topic
@@ -41,11 +41,8 @@ class Pulse(Struct):
 
 
 class Milestone(Struct):
-    """The mean reciprocal ranks are of recent first-time links."""
-
     seq: int
-    ours: float | None
-    heuristic: float | None
+    mrr: dict[str, float]  # by method, on recent first-time links; empty if those are too few
     shares: dict[int, float]
 
 
@@ -153,11 +150,11 @@ class Monitor:
             self._add_milestone()
 
     def _add_milestone(self) -> None:
-        ours = heuristic = None
+        mrr = {}
         if (figures := self.first_time) and figures.links >= FEWEST_TRIALS:
-            ours, heuristic = (figures.methods[m].mrr.value for m in (OURS, figures.best_heuristic))
+            mrr = {name: method.mrr.value for name, method in figures.methods.items()}
         shares = {number: topic.share for number, topic in self.topics.items()}
-        self.milestones.append(Milestone(self.stats.seq, ours, heuristic, shares))
+        self.milestones.append(Milestone(self.stats.seq, mrr, shares))
         if len(self.milestones) > MILESTONES:  # the charts span the whole run, ever more coarsely
             self.milestones = self.milestones[::2]
             self._stride *= 2

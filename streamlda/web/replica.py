@@ -13,6 +13,7 @@ from streamlda.errors import StreamldaError
 from streamlda.persistence.file import PATTERN
 from streamlda.web.desk import Desk, Result, Unavailable, at_rest
 from streamlda.web.monitor import Monitor
+from streamlda.web.panels import Person
 
 log = logging.getLogger(__name__)
 
@@ -43,6 +44,12 @@ class Replica(Desk):
             if self._refused.keys() >= set(found := self._checkpoints()):
                 hint = "none can be read" if found else "`streamlda run --state` makes one"
                 raise StreamldaError(f"no checkpoint in {path}: {hint}")
+
+    def warm_up(self) -> None:
+        """Load all the code that answers need, so that each new worker need not."""
+        self.monitor.engine.warm_up()
+        for user in self.monitor.popular[:1]:
+            Person(user=user).answer(self.monitor)
 
     def refresh(self) -> bool:
         """Whether the model has changed. Questions are answered meanwhile, from the old one."""

@@ -6,6 +6,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from ipaddress import ip_address
+from pathlib import Path
 from threading import Thread
 from typing import TYPE_CHECKING
 
@@ -29,15 +30,19 @@ SHORTEST_TOKEN = 16
 
 
 @contextmanager
-def serving(runner: "Runner", host: str, port: int) -> Iterator[str]:
-    """Serves a run, which must not have begun, and gives the URL. Port 0 picks a free one."""
+def serving(runner: "Runner", host: str, port: int, state: Path | None = None) -> Iterator[str]:
+    """Serves a run, which must not have begun, and gives the URL. Port 0 picks a free one.
+
+    `state` is the run's folder, for the page to say how it can be reopened.
+    """
     with runner.shared.asking() as engine:
         quality = next((w for w in runner.watchers if isinstance(w, RollingQuality)), None)
         if quality is None:
             runner.watchers.append(quality := RollingQuality(engine))
         runner.watchers.append(monitor := Monitor(engine, quality, runner))
-    with closing(StreamDesk(monitor, runner)) as desk, serving_at(desk, host, port) as url:
+    with closing(StreamDesk(monitor, runner, state)) as desk, serving_at(desk, host, port) as url:
         yield url
+        desk.see_off()
 
 
 def serving_saved(engine: "Engine", host: str, port: int) -> AbstractContextManager[str]:

@@ -198,3 +198,12 @@ def test_the_guide_runs(tmp_path, monkeypatch, capsys):
     pytest.importorskip("pyLDAvis")
     exec(view, names)
     assert names["engine"].topics()[3].words[0] in (tmp_path / "topics.html").read_text()
+
+
+def test_a_search_puts_the_closest_first_among_any_number_of_matches():
+    engine = Engine(topics=2)
+    users = [*(f"joanna{n}" for n in range(1100)), "Änna", "anna"]
+    engine.learn_many({"type": "post", "author": user, "text": "hello"} for user in users)
+    assert engine.find("anna", 2) == ["anna", "Änna"]
+    assert engine.find("Änna", 2) == ["Änna", "anna"]
+    assert sorted(engine.find("@ANNA", 2000)) == sorted(users)

@@ -1,5 +1,7 @@
 // Building elements. Strings only ever become text nodes, so no id or word can become markup.
 
+import { addressOf } from "./view.js";
+
 const SVG_TAGS = new Set(["svg", "g", "path", "circle", "line", "text", "title", "marker", "svg:a"]);
 
 /** An element from "tag.class.class". Attributes named --like-this are CSS variables. */
@@ -24,12 +26,7 @@ export function fill(element, ...children) {
 
 export const find = (selector) => document.querySelector(selector);
 
-/** Whether redrawing would move something from under the pointer or the keyboard. */
-export const inUse = (element) => element.querySelector("a:hover, :focus-visible") !== null;
-
 export const empty = (text) => make("p.empty", {}, text);
-
-export const addressOf = (user) => `#${new URLSearchParams({ user })}`;
 
 /** An id may be "constructor" or "__proto__", so only an object's own keys count. */
 export const lookUp = (object, user) => (Object.hasOwn(object, user) ? object[user] : null);
@@ -52,3 +49,4 @@ export const rough = formatter({ maximumSignificantDigits: 2 });
 export const percent = formatter({ style: "percent", maximumSignificantDigits: 2 });
 export const finePercent = (share) => (share < 0.001 ? percent(share) : `${(100 * share).toFixed(1)}%`);
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const moment = (time) => new Date(time * 1000).toISOString().slice(0, -8).replace("T", " ");

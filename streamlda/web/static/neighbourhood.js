@@ -1,6 +1,7 @@
 // A user in the middle, their latest contacts on the left, and predicted links on the right.
 
-import { addressOf, lookUp, make, nameOf, percent, tint } from "./dom.js";
+import { lookUp, make, nameOf, percent, tint } from "./dom.js";
+import { addressOf } from "./view.js";
 
 const RADIUS = 150;
 const LONGEST_LABEL = 13; // in narrow letters
@@ -14,11 +15,20 @@ function arc(users, side) {
   });
 }
 
-function shortened(name) {
-  let room = LONGEST_LABEL;
-  const letters = [...name];
+/** As many of the letters as fit in `room`, with a mark if some do not. */
+function fitted(letters, room) {
   const kept = letters.filter((letter) => (room -= letter.codePointAt(0) < 0x1100 ? 1 : 1.8) >= 0);
-  return kept.length < letters.length ? `${kept.slice(0, -1).join("")}…` : name;
+  return kept.length < letters.length ? `${kept.slice(0, -1).join("")}…` : letters.join("");
+}
+
+/** A long name keeps its start, and the part where it first differs from the name most like it. */
+function shortened(name, names) {
+  const letters = [...name];
+  const start = fitted(letters, LONGEST_LABEL);
+  const alike = names.filter((other) => other !== name && fitted([...other], LONGEST_LABEL) === start);
+  if (alike.length === 0) return start;
+  const shared = Math.max(...alike.map((other) => [...other, null].findIndex((letter, at) => letter !== letters[at])));
+  return `${letters.slice(0, 3).join("")}…${fitted(letters.slice(Math.max(shared - 3, 3)), LONGEST_LABEL - 4)}`;
 }
 
 /** A path that stops short of both nodes, leaving room for an arrowhead. `bend` bows it. */
@@ -41,9 +51,8 @@ const arrowhead = (id) =>
     markerUnits: "userSpaceOnUse", orient: "auto",
   }, make("path", { d: "M0,0L8,4L0,8Z" }));
 
-export function neighbourhood({ user, contacts, reasons, ties, handles, main_topics }) {
+export function neighbourhood({ user, contacts, suggested, reasons, ties, handles, main_topics }) {
   const centre = { x: 0, y: 0, side: 0 };
-  const suggested = reasons.map(({ target }) => target);
   const places = new Map([[user, centre], ...arc(contacts, -1), ...arc(suggested, 1)]);
 
   // A tie with a suggested user bows, so as not to hide behind the predicted link.
@@ -53,17 +62,18 @@ export function neighbourhood({ user, contacts, reasons, ties, handles, main_top
       ? make("path.chord", { d: chord(from, to) })
       : make("path.tie", { d: spoke(from, to, from.side + to.side > 0 ? 0.1 : 0), "marker-end": "url(#tie-head)" });
   });
-  const predicted = reasons.map(({ target, score }) =>
+  const predicted = reasons.slice(0, suggested.length).map(({ target, score }) =>
     make("path.predicted", {
       d: spoke(centre, places.get(target)),
       "stroke-width": 1 + (2.5 * score) / reasons[0].score,
     }, make("title", {}, percent(score))));
+  const names = [...contacts, ...suggested].map((each) => nameOf(each, handles));
   const nodes = [...places].map(([each, { x, y, side }]) =>
     make("svg:a.tinted", { href: addressOf(each), ...tint(lookUp(main_topics, each)) },
-      make("title", {}, each),
+      make("title", {}, nameOf(each, handles)),
       make("circle", { cx: x, cy: y, r: side ? 8 : 17 }),
       side !== 0 && make("text", { x: x + side * 14, y: y + 4, "text-anchor": side < 0 ? "end" : "start" },
-        shortened(nameOf(each, handles)))));
+        shortened(nameOf(each, handles), names))));
 
   return [
     make("svg.neighbourhood", { viewBox: "-255 -180 510 360", "aria-label": "Contacts and predicted links" },

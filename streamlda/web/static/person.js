@@ -1,25 +1,22 @@
 // The panel about one user: who they are, whom they will link to, and why.
 
 import {
-  counted, empty, fill, find, finePercent, lookUp, make, nameOf, percent, rough, tint, userLink,
-  whole, wordList,
+  counted, empty, fill, finePercent, lookUp, make, nameOf, percent, rough, tint, userLink, whole,
+  wordList,
 } from "./dom.js";
 import { neighbourhood } from "./neighbourhood.js";
+import { address } from "./view.js";
 
-const NOTABLE = Math.log(1.2); // a group of features that moves a score less is not mentioned
+const NOTABLE = 1.1; // a group of features that moves a score less makes little difference
 
-export function drawPerson(person, topics) {
-  const kinds = find("#kind");
-  kinds.hidden = person.kinds.length === 0;
-  if (kinds.length === 0) {
-    fill(kinds, make("option", { value: "" }, "any link"),
-      person.kinds.map((kind) => make("option", { value: kind }, kind)));
-  }
+export function drawPerson(box, person, { kind, linked, horizon, text }) {
   const best = person.reasons[0]?.score;
-  fill(find("#portrait"),
-    make("div.profile", {}, identity(person), person.profile && profile(person, topics)),
+  const title = `Likely ${linked ? "" : "new "}${kind ? `${kind} ` : ""}links${text ? " for the draft" : ""} `;
+  fill(box,
+    make("div.profile", {}, identity(person), person.profile && profile(person)),
     make("div", {},
-      make("h3", {}, "Likely new links ", make("small", {}, "chance of being the next")),
+      person.pair && pair(person),
+      make("h3", {}, title, make("small", {}, horizon === "long" ? "in the coming period" : "chance of being the next")),
       make("ol.suggestions", {}, person.reasons.map((reason) => suggestion(reason, best, person))),
       person.reasons.length === 0 && empty("Nobody is left to suggest.")),
     make("div", {}, make("h3", {}, "Neighbourhood"), neighbourhood(person)));
@@ -34,13 +31,10 @@ function identity({ user, handles, profile, main_topics }) {
   ];
 }
 
-function profile({ profile, user, handles }, topics) {
-  const wordsOf = (number) => topics.find(({ topic }) => topic.number === number)?.topic.words;
-  const main = [...profile.topics.entries()]
-    .filter(([, share]) => share >= 0.03)
-    .sort(([, a], [, b]) => b - a)
-    .slice(0, 4);
-  const mates = profile.clique.filter((member) => member !== user).slice(0, 3);
+const topicLink = ({ number, words }) =>
+  make("a", { href: address({ topic: `${number}` }) }, wordList(words.length ? words : [`topic ${number}`]));
+
+function profile({ profile, interests, communities, handles }) {
   const facts = {
     [profile.posts === 1 ? "post" : "posts"]: profile.posts,
     "ties out": profile.out_degree,
@@ -49,40 +43,53 @@ function profile({ profile, user, handles }, topics) {
   return [
     make("dl.facts", {}, Object.entries(facts).map(([name, count]) =>
       make("div", {}, make("dt", {}, name), make("dd", {}, whole(count))))),
-    main.length > 0 && make("h3", {}, "Topics"),
-    main.map(([number, share]) => make("div.interest.tinted", tint(number),
-      make("span", {}, wordList(wordsOf(number)?.slice(0, 3) ?? [`topic ${number}`])),
-      make("span.share", {}, percent(share)),
-      make("i.bar", { "--fill": share }))),
+    interests.length > 0 && make("h3", {}, "Topics"),
+    interests.map((topic) => make("div.interest.tinted", tint(topic.number),
+      topicLink(topic),
+      make("span.share", {}, percent(topic.share)),
+      make("i.bar", { "--fill": topic.share }))),
     profile.words.length > 0 && [
       make("h3", {}, "Own words"),
       make("p.chips", {}, profile.words.slice(0, 8).map((word) => make("bdi.chip", {}, word))),
     ],
-    make("h3", {}, "Clique"),
-    make("p.note", {}, profile.clique_size < 2 ? "On their own: no chain of links leads back to them." : [
-      `${counted(profile.clique_size, "user")} who can all reach one another, such as `,
-      mates.map((member, index) => [index > 0 && ", ", userLink(member, handles)]),
-    ]),
+    make("h3", {}, "Communities ", make("small", {}, "of their contacts")),
+    communities.map(({ size, best, topic }) => make("p.note.community", {},
+      best.map((member, index) => [index > 0 && ", ", userLink(member, handles)]),
+      size > best.length && ` and ${counted(size - best.length, "other")}`,
+      topic && [", mostly on ", topicLink(topic)])),
+    communities.length === 0 && make("p.note", {}, "None: no two of them link to each other."),
   ];
 }
 
-function suggestion(reason, best, { handles, main_topics, ties }) {
-  const factors = Object.entries(reason.contributions)
-    .filter(([, amount]) => Math.abs(amount) >= NOTABLE)
-    .sort(([, a], [, b]) => Math.abs(b) - Math.abs(a))
-    .slice(0, 3);
-  const contacts = reason.contacts.slice(0, 2);
-  const shared = [
-    ties.some(([from, to]) => from === reason.target && to === reason.source) && "has linked to them",
-    contacts.length > 0 && ["both know ", contacts.map((user, index) => [index > 0 && ", ", userLink(user, handles)])],
-    reason.words.length > 0 && ["both say ", make("em", {}, wordList(reason.words.slice(0, 3)))],
-  ].filter(Boolean);
-  return make("li.tinted", tint(lookUp(main_topics, reason.target)),
-    make("span.who", {}, make("i.dot"), userLink(reason.target, handles)),
-    make("span.factors", {}, factors.map(([group, amount]) =>
-      make(amount > 0 ? "span.chip.up" : "span.chip", { title: `What the ${group} features do to the score` },
-        `${group} ${amount > 0 ? "×" : "÷"}${rough(Math.exp(Math.abs(amount)))}`))),
-    make("span.score", {}, finePercent(reason.score)),
-    make("span.why", {}, shared.map((part, index) => [index > 0 && " · ", part])),
-    make("i.bar", { "--fill": reason.score / best }));
+function pair(person) {
+  const { unknown, is_repeat, score } = person.pair;
+  return make("div.asked", {},
+    make("h3", {}, "This pair ", is_repeat && make("small", {}, "already tied, so this is for a repeat")),
+    unknown === undefined
+      ? make("ol", {}, suggestion(person.pair, Math.max(score, person.reasons[0]?.score ?? 0), person))
+      : make("p.note", {}, "There is nobody else called ", make("bdi", {}, unknown), " to show."));
+}
+
+const sentences = (list, handles) => list.map((parts) => [
+  parts.map((part) => {
+    if (typeof part === "string") return part;
+    return "user" in part ? userLink(part.user, handles) : make("em", {}, make("bdi", {}, part.word));
+  }),
+  " ",
+]);
+
+function effect(factor) {
+  if (factor >= NOTABLE) return make("span.up", {}, `${rough(factor)} times as likely`);
+  return make("span", {}, factor > 1 / NOTABLE ? "little difference" : `${rough(1 / factor)} times less likely`);
+}
+
+function suggestion({ target, score, lead, groups }, best, { handles, main_topics }) {
+  return make("li.suggestion.tinted", tint(lookUp(main_topics, target)),
+    make("span.who", {}, make("i.dot"), userLink(target, handles)),
+    make("i.bar", { "--fill": score / best || 0 }),
+    make("span.score", {}, finePercent(score)),
+    make("details.why", {},
+      make("summary", {}, sentences(lead, handles)),
+      make("dl", {}, groups.map(({ title, factor, facts }) =>
+        [make("dt", {}, `${title}: `, effect(factor)), make("dd", {}, sentences(facts, handles))]))));
 }
