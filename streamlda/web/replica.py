@@ -1,7 +1,9 @@
 """A saved model that keeps up with its folder."""
 
+import ctypes
 import gc
 import logging
+import platform
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +20,7 @@ from streamlda.web.panels import Person
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 300.0  # a file may have failed only for want of memory
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Checkpoint(NamedTuple):
@@ -37,6 +40,7 @@ class Replica(Desk):
 
     def __init__(self, path: Path) -> None:
         """`path` is a state folder, or a file from `Engine.save`."""
+        _map_large_blocks()
         self._path = path
         self._served: Checkpoint | None = None
         self._refused: dict[Checkpoint, float] = {}  # and when to try each again
@@ -104,3 +108,14 @@ class Replica(Desk):
                     facts = path.stat()
                     found.append(Checkpoint(path, facts.st_mtime, facts.st_size))
         return found
+
+
+def _map_large_blocks() -> None:
+    """Once one model is freed, glibc would put the next on its heap, and memory would swell.
+
+    There the room that arrays set aside is written with zeros, and freed memory is not given back.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_M_MMAP_THRESHOLD, 2**20)
+        mallopt(_M_TRIM_THRESHOLD, 2**24)

@@ -94,6 +94,11 @@ def workers_of(process):
     return set(map(int, children.split()))
 
 
+def memory(pid, sort):
+    """In kB."""
+    return int(re.search(rf"{sort}: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1])
+
+
 def test_a_replica_says_how_far_behind_it_is(folder):
     os.utime(folder.file(1), (an_hour_ago := time.time() - 3600, an_hour_ago))
     with in_process(folder.path) as (replica, client):
@@ -176,10 +181,6 @@ def test_no_request_fails_as_checkpoints_come(folder, workers):
 
 @on_linux
 def test_workers_share_memory_are_replaced_and_die_with_their_parent(folder):
-    def memory(pid, sort):
-        text = Path(f"/proc/{pid}/smaps_rollup").read_text()
-        return int(re.search(rf"{sort}: +(\d+)", text)[1])
-
     def refuses():
         with connected(port) as connection:
             try:
@@ -200,6 +201,18 @@ def test_workers_share_memory_are_replaced_and_die_with_their_parent(folder):
             assert ask(connection, "/readyz")["state"] == "saved"
         process.kill()
         until(refuses)
+
+
+@on_linux
+def test_memory_stays_level_as_checkpoints_come(folder):
+    sizes = []
+    with started("serve", "--state", folder.path) as (process, port):
+        for _ in range(8):
+            seq = folder.save()
+            with connected(port) as connection:
+                until(lambda seq=seq: ask(connection, "/readyz")["seq"] == seq)
+            sizes.append(memory(process.pid, "Anonymous"))
+    assert min(sizes[-2:]) < 1.25 * sizes[0]
 
 
 def test_a_standby_takes_over_a_run_while_a_replica_answers(tmp_path):
