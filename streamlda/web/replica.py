@@ -1,9 +1,6 @@
 """A saved model that keeps up with its folder."""
 
-import ctypes
-import gc
 import logging
-import platform
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -13,6 +10,7 @@ from typing import Any, NamedTuple
 from streamlda.engine import Engine
 from streamlda.errors import StreamldaError
 from streamlda.persistence.file import PATTERN
+from streamlda.web import memory
 from streamlda.web.desk import Desk, Result, Unavailable, at_rest
 from streamlda.web.monitor import Monitor
 from streamlda.web.panels import Person
@@ -20,7 +18,6 @@ from streamlda.web.panels import Person
 log = logging.getLogger(__name__)
 
 RETRY_SECONDS = 300.0  # a file may have failed only for want of memory
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class Checkpoint(NamedTuple):
@@ -40,7 +37,7 @@ class Replica(Desk):
 
     def __init__(self, path: Path) -> None:
         """`path` is a state folder, or a file from `Engine.save`."""
-        _map_large_blocks()
+        memory.keep_large_blocks_off_the_heap()
         self._path = path
         self._served: Checkpoint | None = None
         self._refused: dict[Checkpoint, float] = {}  # and when to try each again
@@ -95,7 +92,7 @@ class Replica(Desk):
 
     def _serve(self, engine: Engine, checkpoint: Checkpoint | None) -> bool:
         self.monitor, self._served = at_rest(engine), checkpoint
-        gc.collect()  # the old model has cycles
+        memory.give_back()
         return True
 
     def _checkpoints(self) -> list[Checkpoint]:
@@ -108,14 +105,3 @@ class Replica(Desk):
                     facts = path.stat()
                     found.append(Checkpoint(path, facts.st_mtime, facts.st_size))
         return found
-
-
-def _map_large_blocks() -> None:
-    """Once one model is freed, glibc would put the next on its heap, and memory would swell.
-
-    There the room that arrays set aside is written with zeros, and freed memory is not given back.
-    """
-    if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 2**20)
-        mallopt(_M_TRIM_THRESHOLD, 2**24)

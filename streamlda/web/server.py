@@ -41,8 +41,10 @@ def serving(runner: "Runner", host: str, port: int, state: Path | None = None) -
             runner.watchers.append(quality := RollingQuality(engine))
         runner.watchers.append(monitor := Monitor(engine, quality, runner))
     with closing(StreamDesk(monitor, runner, state)) as desk, serving_at(desk, host, port) as url:
-        yield url
-        desk.see_off()
+        try:
+            yield url
+        finally:
+            desk.see_off()
 
 
 def serving_saved(engine: "Engine", host: str, port: int) -> AbstractContextManager[str]:

@@ -124,6 +124,7 @@ def test_a_replay_ends_as_finished_and_says_how_to_reopen_it(tmp_path, page):
             urls.append(url)
             opened.wait(60)
             runner.run()
+            sys.exit(0)  # as the command does
 
     with ThreadPoolExecutor(1) as pool, pytest.MonkeyPatch.context() as patch:
         patch.setattr("streamlda.web.desk.OPEN_SECONDS", 60)
@@ -134,7 +135,7 @@ def test_a_replay_ends_as_finished_and_says_how_to_reopen_it(tmp_path, page):
         expect(page.locator("#portrait")).to_have_text("The engine is starting.")
         opened.set()
         expect(page.locator("#notice")).to_contain_text(f"serve --state '{tmp_path}/my model'")
-        running.result()
+        assert isinstance(running.exception(), SystemExit)
     expect(page.locator("#state")).to_have_text("Finished")
     expect(page.locator("#counters dd").first).to_have_text("250")
     expect(page.locator("#flow")).to_contain_text("All read")

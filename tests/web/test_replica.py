@@ -127,7 +127,7 @@ def test_an_erased_user_goes_even_if_no_later_checkpoint_can_be_read(folder, cap
         folder.save()
         folder.file(3).write_bytes(b"damaged")
         assert statuses() == [503, 503, 200]
-        assert "user" not in str(client.get("/panels/overview").json()["popular"])
+        assert client.get("/panels/overview").json()["stats"]["held"]["users"] == 0
         with pytest.raises(StreamldaError, match="none can be read"):
             Replica(folder.path)
         folder.save()
@@ -205,14 +205,13 @@ def test_workers_share_memory_are_replaced_and_die_with_their_parent(folder):
 
 @on_linux
 def test_memory_stays_level_as_checkpoints_come(folder):
-    sizes = []
     with started("serve", "--state", folder.path) as (process, port):
+        first = memory(process.pid, "Anonymous")
         for _ in range(8):
             seq = folder.save()
             with connected(port) as connection:
                 until(lambda seq=seq: ask(connection, "/readyz")["seq"] == seq)
-            sizes.append(memory(process.pid, "Anonymous"))
-    assert min(sizes[-2:]) < 1.25 * sizes[0]
+        until(lambda: memory(process.pid, "Anonymous") < 1.25 * first)
 
 
 def test_a_standby_takes_over_a_run_while_a_replica_answers(tmp_path):

@@ -21,13 +21,18 @@ VERBS = {
 }
 NUMBERS = "three", "four", "five", "six", "seven", "eight", "nine"
 TIMES = "once", "twice", *(f"{number} times" for number in NUMBERS)
-# Each group's title, and what is said where it helps the score but there is no fact to name.
-GROUPS = {
-    "history": ("Links between them", "The links between them so far count in favour."),
-    "graph": ("Network", "Their place in the network counts in favour."),
-    "popularity": ("Popularity", "The links that they receive count in favour."),
-    "activity": ("Activity", "How much and when they are active counts in favour."),
-    "text": ("Writing", "What they write counts in favour."),
+TITLES = {
+    "history": "Links between them",
+    "graph": "Network",
+    "popularity": "Popularity",
+    "activity": "Activity",
+    "text": "Writing",
+}
+# For the group that helps most, if it has no fact to name.
+VAGUELY = {
+    "graph": "Their place in the network counts most.",
+    "activity": "Their activity counts most.",
+    "text": "What they write counts most.",
 }
 MOST_NAMED = 3  # contacts or words, in a sentence
 
@@ -48,15 +53,15 @@ def reason(engine: Engine, why: Explanation, has_draft: bool) -> dict[str, Any]:
     ranked = sorted(why.contributions, key=lambda group: -why.contributions[group])
     helping = [group for group in ranked if why.contributions[group] > 0]
     lead = [facts[group][0] for group in helping if facts.get(group)][:1]
-    if helping and not facts.get(helping[0]):
-        lead.insert(0, [GROUPS[helping[0]][1]])
+    if helping and helping[0] in VAGUELY and not facts.get(helping[0]):
+        lead.insert(0, [VAGUELY[helping[0]]])
     return {
         "target": why.target,
         "score": why.score,
-        "lead": lead or [["Nothing sets them above the average candidate."]],
+        "lead": lead or [["No one reason stands out."]],
         "groups": [
             {
-                "title": GROUPS[group][0],
+                "title": TITLES.get(group, group),
                 "factor": math.exp(why.contributions[group]),
                 "facts": facts.get(group, []),
             }
