@@ -33,6 +33,7 @@ from streamlda.runtime.checkpoints import StateFolder
 from streamlda.runtime.ports import Batch
 from streamlda.runtime.runner import Runner
 from streamlda.web import panels
+from streamlda.web.desk import at_rest
 
 USERS = [f"person{letter}" for letter in "abcdef"]
 SINKS = st.sampled_from(["one", "one", "other", None])
@@ -203,6 +204,7 @@ class Service(RuleBasedStateMachine):
         assert not [user for user in USERS if wishes.is_erased(user) and user.encode() in kept]
 
     def check_answers(self, engine, wishes):
+        monitor = at_rest(engine)
         for user in [*USERS, "stranger"]:
             for asking in {}, {"linked": True}, {"kind": "follow"}:
                 scored = {
@@ -214,7 +216,7 @@ class Service(RuleBasedStateMachine):
                     scored | named_in(engine.suggest(user, **asking))
                 ) & wishes.unsuggestible(user)
             reasons = [engine.explain(user, other).contacts for other in USERS]
-            shown = reasons, engine.profile(user), panels.person(engine, user, None)
+            shown = reasons, engine.profile(user), panels.Person(user=user).answer(monitor)
             assert not named_in(shown) & wishes.unnameable(user)
         graph = to_networkx(engine, predicted=3)
         exports = [list(table(engine).rows) for table in (tables.cliques, tables.topic_shares)]
