@@ -36,12 +36,15 @@ def wants_lesson(model: ChoiceModel, generator: Random) -> bool:
 
 
 @routine
-def learn(model: ChoiceModel, rows: Array, chances: Array, chosen: Array) -> None:
-    """One gradient step. `chances` are the model's for `rows`, and `chosen` is a row like those."""
+def learn(model: ChoiceModel, rows: Array, chances: Array, chosen: Array, weights: Array) -> None:
+    """Add one gradient step to `weights`: the model's own, or changes that are kept for later.
+
+    `chances` are the model's for `rows`, and `chosen` is a row like those.
+    """
     for start in range(0, len(model.weights), LANES):
         slope = load(chosen, start)
         for place in range(len(chances)):
             slope -= load(rows[place], start) * vectors.load_one(chances, place)
         squares, factor = adapt(_STEPS, load(model.second_moment, start), slope * slope)
         store(model.second_moment, start, squares)
-        store(model.weights, start, load(model.weights, start) + model.rate * factor * slope)
+        store(weights, start, load(weights, start) + model.rate * factor * slope)

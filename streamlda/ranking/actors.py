@@ -103,4 +103,5 @@ def learn(actors: Actors, generator: Random, labels: Array) -> None:
                     store(actors.chosen, start, mean + load(actors.row, start) * (weight / total))
         if total:
             estimate_total(actors)
-            choice.learn(actors.model, actors.rows, actors.chances[: actors.count], actors.chosen)
+            chances = actors.chances[: actors.count]
+            choice.learn(actors.model, actors.rows, chances, actors.chosen, actors.model.weights)

@@ -92,6 +92,7 @@ class Context(Scratch):
         self.log_total = 0.0
         self.floor = 0.0  # each known user's part of "anyone else"
         self.tail_chances = zeros(LANES, np.float32)
+        self.tail_changes = zeros(WIDTH, np.float32)  # to its weights, within one step
         self.curve = zeros(LANES, np.float32)  # of calibration
 
     def fit(self) -> None:

@@ -55,5 +55,6 @@ def _learn(context: Context, label: Record, head: int) -> None:
                 store(rows[row], start, load(context.about_draft, start) * own)
         chances = context.chances[: context.count]
         calibration.learn(context.network.draft_tallies[head], chances, context.floor, outcome)
-        choice.learn(draft_model(context, head), rows, chances, rows[outcome])
+        model = draft_model(context, head)
+        choice.learn(model, rows, chances, rows[outcome], model.weights)
     end(context)

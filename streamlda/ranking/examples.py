@@ -41,6 +41,7 @@ def score_and_keep(
             loss, sampled = loss - math.log2(label.score + _LEAST_SCORE), sampled + 1
     if learns:
         _teach_for_strangers(context, buffer, labels)
+        tail.commit(context)
     return loss, sampled
 
 

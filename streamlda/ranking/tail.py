@@ -8,6 +8,7 @@ Hyvärinen, 2010). That also makes the tail's chances sum to about that of "any 
 import math
 
 from streamlda.kernels import choice, random
+from streamlda.kernels.jit import vectors
 from streamlda.kernels.jit.compiler import routine
 from streamlda.kernels.random import Random
 from streamlda.ranking import scoring
@@ -35,7 +36,17 @@ def learn(context: Context, generator: Random, target: int) -> None:
         describe(context, first, first + count)
         noise = context.log_total + math.log2((count - 1) * context.floor + 1e-30)
         for place in range(count):
-            odds = 2.0 ** min(scoring.tail_logit(context, first + place) - noise, 60)
-            context.tail_chances[place] = odds / (1 + odds)
+            logit = scoring.tail_logit(context, first + place)
             rows[place, ANYONE_MARK] = 1
-        choice.learn(context.network.tail, rows, context.tail_chances[:count], rows[0])
+            odds = 2.0 ** min(logit + vectors.dot(rows[place], context.tail_changes) - noise, 60)
+            context.tail_chances[place] = odds / (1 + odds)
+        chances = context.tail_chances[:count]
+        choice.learn(context.network.tail, rows, chances, rows[0], context.tail_changes)
+
+
+@routine
+def commit(context: Context) -> None:
+    """Lessons take effect only now, so that a step's links are all scored alike."""
+    for place, change in enumerate(context.tail_changes):
+        context.network.tail.weights[place] += change
+    context.tail_changes[:] = 0
