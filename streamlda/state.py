@@ -101,7 +101,7 @@ class State(Struct):
         """The ids of users of either tier, by their numbers."""
         names, numbers = self.directory.names, users.tolist()
         if not self.users.dormant.table.size:
-            return [names[user] for user in numbers]
+            return list(map(names.__getitem__, numbers))
         dormant = iter(self.users.dormant.read(-users[users < 0]))
         return [names[user] if user >= 0 else next(dormant)[0] for user in numbers]
 

@@ -5,7 +5,7 @@ from streamlda.features.embedding import GraphEmbedding
 from streamlda.features.keywords import Keywords
 from streamlda.features.post_outcomes import PostOutcomes
 from streamlda.features.standing import Standing
-from streamlda.kernels.jit.compiler import kernel
+from streamlda.kernels.jit.compiler import inline
 from streamlda.kernels.structs import Struct
 from streamlda.store.clock import Clock
 from streamlda.store.users import Users
@@ -28,7 +28,7 @@ class FeatureStore(Struct):
         self.embedding = GraphEmbedding(users.slab, ties, seed)
 
 
-@kernel
+@inline
 def has_text(features: FeatureStore) -> bool:
     """Whether there is at least a word for each user."""
     return features.profiles.tokens.total >= features.users.table.size
